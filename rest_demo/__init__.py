@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rest_demo.decoding.records import Header, LaneResult, Record, Result, Status, Step
-from rest_demo.decoding.trace import build_trace, read_trace
 from rest_demo.errors import UserError
 from rest_demo.settings import Settings
+from rest_demo.tracing.records import Header, LaneResult, Record, Result, Status, Step
+from rest_demo.tracing.trace import build_trace, read_trace
 
 if TYPE_CHECKING:
     from rest_demo.api import generate, load_model, open_datastore, race

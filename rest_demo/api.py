@@ -6,12 +6,12 @@ from os import PathLike
 from rest_demo.datastore import catalog
 from rest_demo.datastore.build import check_tokenizer
 from rest_demo.datastore.store import Datastore
-from rest_demo.decoding import engine
-from rest_demo.decoding.records import Record, Step
 from rest_demo.drafting.registry import find_drafter
 from rest_demo.model import loading
 from rest_demo.model.model import Model
+from rest_demo.racing import engine
 from rest_demo.settings import ModelChoice, Request, Settings
+from rest_demo.tracing.records import Record, Step
 
 DatastoreLike = Datastore | str | PathLike[str]
 

@@ -33,3 +33,11 @@ class CostCurve:
         seconds = np.array(self.seconds)
         extra = (seconds[size + 1 :] - seconds[size] for size in range(MAX_DRAFT_TOKENS))
         return [float(min(more / np.arange(1, len(more) + 1))) for more in extra] + [np.inf]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What a model's first use on a device finds out."""
+
+    tree_error: float
+    costs: CostCurve

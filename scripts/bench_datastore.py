@@ -28,9 +28,9 @@ import psutil
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from rest_demo.cli.terminal import progress_bar
+from rest_demo.corpus.files import corpus_of_paths
 from rest_demo.datastore.build import SHARD_TOKENS, build
 from rest_demo.datastore.catalog import open_datastore
-from rest_demo.datastore.files import corpus_of_paths
 from rest_demo.drafting.rest import rest_tree
 from rest_demo.model.tokenizer import load_tokenizer
 from rest_demo.settings import ModelChoice, Settings

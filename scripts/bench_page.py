@@ -19,9 +19,9 @@ from typing import Any
 
 from playwright.sync_api import Page, sync_playwright
 
-from rest_demo.decoding.records import Step
 from rest_demo.progress import silent
 from rest_demo.settings import ModelChoice, Settings
+from rest_demo.tracing.records import Step
 from rest_demo.ui import launch
 from rest_demo.ui.limits import Limits
 from rest_demo.ui.player import DRAWING_SECONDS
@@ -76,7 +76,7 @@ class Timed(Server):
                         self.tokens += len(record.tokens)
 
 
-def race(page: Page, url: str) -> dict[str, float]:
+def watch_race(page: Page, url: str) -> dict[str, float]:
     """When each of the drafter's steps was shown."""
     page.goto(url)
     page.wait_for_selector("#race-player .rp-tree .textpoint")
@@ -109,14 +109,14 @@ def main() -> int:
         defaults=Settings(max_new_tokens=options.tokens, raw=True, **VARIED),
         limits=Limits(token_limit=options.tokens),
     )
-    server.device.submit(lambda: server.startup.run(silent)).result()
+    server.queue.submit(lambda: server.startup.run(silent)).result()
     blocks = launch.listen(server, "127.0.0.1", port=None, share=False)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         # Reduced motion keeps the recording still; a live run plays as it always does.
         page = browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
         page.set_default_timeout(0)
-        shown = race(page, str(blocks.local_url))
+        shown = watch_race(page, str(blocks.local_url))
         page.get_by_role("button", name="Skip to the end").click()
         page.wait_for_selector("#race-player .rp[data-playing=false]")
         print(*page.locator("#race-player .rp-progress").all_text_contents(), sep="  against  ")

@@ -17,11 +17,12 @@ from rest_demo.decoding.text import Text
 from rest_demo.drafting.blend import BlendDrafter
 from rest_demo.drafting.drafter import Resources
 from rest_demo.model import hardware
-from rest_demo.model.calibration import CACHED_TOKENS
+from rest_demo.model.calibration import CACHED_TOKENS, calibrate
+from rest_demo.model.defaults import model_name
 from rest_demo.model.loading import load_network
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
-from rest_demo.model.tokenizer import load_tokenizer, model_name
+from rest_demo.model.tokenizer import load_tokenizer
 from rest_demo.settings import ModelChoice, Settings
 
 RUNNERS = {
@@ -33,16 +34,16 @@ TOKENS, ROUNDS, LONG_CONTEXT = (1, 4, 8, 16, 32, 64), 9, 4000
 
 
 def passes(models: dict[str, Model]) -> None:
-    readers = {name: model.reader() for name, model in models.items()}
+    sequences = {name: model.new_sequence() for name, model in models.items()}
     times: dict[tuple[str, int], list[float]] = {}
-    for reader in readers.values():
-        reader.read(range(CACHED_TOKENS))
+    for sequence in sequences.values():
+        sequence.extend(range(CACHED_TOKENS))
     for _ in range(ROUNDS):
         for size in TOKENS:
-            for name, reader in readers.items():
+            for name, sequence in sequences.items():
                 start = hardware.now(models[name].device)
-                reader.verify([0], range(size - 1), [node // 2 - 1 for node in range(size - 1)])
-                reader.rewind(CACHED_TOKENS)
+                sequence.verify([0], range(size - 1), [node // 2 - 1 for node in range(size - 1)])
+                sequence.rewind(CACHED_TOKENS)
                 times.setdefault((name, size), []).append(hardware.now(models[name].device) - start)
     print("| Milliseconds for a pass over |", " | ".join(map(str, TOKENS)), "tokens |")
     print("|---" * (len(TOKENS) + 1) + "|")
@@ -58,7 +59,7 @@ def drafting(model: Model) -> None:
     question = f"{model.tokenizer.decode(code)}\n\nExplain at length how this code works."
     prompt = model.encode_prompt(question, settings)
     stores = [open_datastore(name, model.tokenizer) for name in DEFAULTS]
-    drafter = BlendDrafter(Resources(settings, model.calibrate().costs, stores))
+    drafter = BlendDrafter(Resources(settings, calibrate(model).costs, stores))
     steps = decode(model, drafter, Text(model, prompt, settings), Sampler(settings))
     first, *later = [1000 * step.seconds.draft for step in steps]
     print(

@@ -14,8 +14,8 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from rest_demo.decoding.records import Status, Step
-from rest_demo.decoding.trace import read_trace
+from rest_demo.tracing.records import Status, Step
+from rest_demo.tracing.trace import read_trace
 from rest_demo.ui import launch
 from rest_demo.ui.race_tab import FIRST_SCREEN
 from rest_demo.ui.server import Server

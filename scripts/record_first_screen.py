@@ -7,9 +7,9 @@ Its timings are shown to every visitor, so run it on a machine that is doing not
 
 import json
 
-from rest_demo.decoding import engine
-from rest_demo.decoding.trace import build_trace
+from rest_demo.racing import engine
 from rest_demo.settings import ModelChoice, Request, Settings
+from rest_demo.tracing.trace import build_trace
 from rest_demo.ui.race_tab import FIRST_SCREEN, examples
 
 

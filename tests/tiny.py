@@ -60,23 +60,23 @@ def costs(plain=0.05, node=0.002):
 
 
 def with_costs(made, **curve):
-    from rest_demo.model.calibration import Calibration
+    from rest_demo.costs import Calibration
 
-    made._calibration = Calibration(0.0, costs(**curve))
+    made.calibration = Calibration(0.0, costs(**curve))
     return made
 
 
 def lanes(made, prompt, drafters, stores=(), draft_model=None, details=False, **settings):
     """Race drafter classes on prompt ids. Returns (steps, results by lane)."""
-    from rest_demo.decoding.passages import Passages
-    from rest_demo.decoding.race import race
     from rest_demo.drafting.drafter import Resources
+    from rest_demo.racing.lanes import run_lanes
     from rest_demo.settings import Settings
+    from rest_demo.tracing.passages import Passages
 
     resources = Resources(Settings(**settings), costs(), stores, made.vocabulary, draft_model)
     passages = Passages(made.tokenizer, stores, len(prompt), details)
     made_drafters = {name: kind(resources) for name, kind in drafters.items()}
-    *steps, result = race(made, made_drafters, list(prompt), passages)
+    *steps, result = run_lanes(made, made_drafters, list(prompt), passages)
     return steps, result.lanes
 
 

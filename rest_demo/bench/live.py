@@ -9,15 +9,16 @@ from rest_demo.bench.measurement import Measurement, compare, copies
 from rest_demo.bench.peers import PEERS, Peers
 from rest_demo.bench.prompts import Prompt
 from rest_demo.bench.summary import summarise
-from rest_demo.decoding import engine
-from rest_demo.decoding.records import Header, LaneResult, Result, Seconds, Status, Step
-from rest_demo.decoding.trace import to_json
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.errors import UserError
+from rest_demo.model.calibration import calibrate
 from rest_demo.model.loading import load_model
 from rest_demo.model.model import Model
 from rest_demo.progress import Progress
+from rest_demo.racing import engine
 from rest_demo.settings import Request
+from rest_demo.tracing.records import Header, LaneResult, Result, Seconds, Status, Step
+from rest_demo.tracing.trace import to_json
 
 _WARM_UP_TOKENS = 12
 
@@ -74,7 +75,7 @@ def benchmark(
         **summarise(measurements),
         "peak_process_bytes": memory.peak_bytes(model.device),
         "weights_read_seconds": memory.weights_read_seconds(model),
-        "costs": to_json(model.calibrate().costs),
+        "costs": to_json(calibrate(model).costs),
         "answers": answers,
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rest_demo.decoding.records import Seconds
+from rest_demo.tracing.records import Seconds
 
 _COPY = 8  # this many tokens in a row that are also in the prompt count as a copy of it
 

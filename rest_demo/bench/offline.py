@@ -10,12 +10,10 @@ from pydantic import NonNegativeInt, PositiveFloat, TypeAdapter, ValidationError
 
 from rest_demo.bench.measurement import Measurement
 from rest_demo.bench.summary import summarise
+from rest_demo.corpus.encoding import open_text
 from rest_demo.costs import CostCurve
 from rest_demo.datastore.catalog import DEFAULTS, open_datastore
-from rest_demo.datastore.encoding import open_text
-from rest_demo.decoding.records import DatastoreInfo, Seconds
 from rest_demo.decoding.replay import replay
-from rest_demo.decoding.trace import to_json
 from rest_demo.drafting.drafter import Resources
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.errors import UserError
@@ -23,6 +21,8 @@ from rest_demo.model.info import ModelInfo
 from rest_demo.model.tokenizer import load_tokenizer
 from rest_demo.progress import Progress
 from rest_demo.settings import Request, Settings
+from rest_demo.tracing.records import DatastoreInfo, Seconds
+from rest_demo.tracing.trace import to_json
 
 _DRAFTING = ("draft_tokens", "max_suffix", "min_suffix", "continuation", "max_occurrences")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rest_demo.datastore.encoding import open_text
-from rest_demo.datastore.records import Row, read_records, record_format
+from rest_demo.corpus.encoding import open_text
+from rest_demo.corpus.records import Row, read_records, record_format
 from rest_demo.errors import UserError
 from rest_demo.settings import MAX_PROMPT_CHARACTERS, check_text
 

@@ -5,9 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
+from rest_demo import process
 from rest_demo.cli import bench, check, datastore, generate, serve
 from rest_demo.cli.terminal import printable
 from rest_demo.errors import UserError
@@ -23,18 +22,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _ask_for_huge_pages() -> None:
-    """A pass streams every weight, which is faster from 2 MB pages. torch reads this only once."""
-    with suppress(OSError):
-        if "[madvise]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text("utf-8"):
-            os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    _ask_for_huge_pages()
+    process.before_torch()
     try:
         args = _parser().parse_args(argv)
         return args.run(args) or 0

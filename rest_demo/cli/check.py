@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from rest_demo.cli import options
 from rest_demo.cli.terminal import printable, progress_bar
-from rest_demo.decoding.records import Result, Step
 from rest_demo.errors import UserError
 from rest_demo.settings import Request, Settings
+from rest_demo.tracing.records import Result, Step
 
 if TYPE_CHECKING:
     from rest_demo.model.model import Model
@@ -40,9 +40,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from rest_demo.decoding import engine
     from rest_demo.model.loading import load_model
     from rest_demo.model.shapes import random_llama
+    from rest_demo.racing import engine
 
     choice, datastores = options.model_choice(args), options.datastores(args)
     if args.shape:
@@ -64,12 +64,13 @@ def _say(topic: str, text: str) -> None:
 
 def _measure(model: "Model") -> None:
     from rest_demo.model import hardware, selfcheck
+    from rest_demo.model.calibration import calibrate
 
     info = model.info
     _say("Device", f"{info.device}: {hardware.describe(model.device)}")
     _say("Model", f"{info.name}, {info.parameters / 1e6:,.0f}M parameters, {info.dtype}")
     _say("Runner", info.runner)
-    found = model.calibrate(afresh=True)
+    found = calibrate(model, afresh=True)
     allowed = selfcheck.TOLERANCE[info.dtype]
     _say(
         "Tree pass",
@@ -83,7 +84,7 @@ def _measure(model: "Model") -> None:
 
 
 def _race(request: Request) -> int:
-    from rest_demo.decoding import engine
+    from rest_demo.racing import engine
 
     *records, result = engine.run(request)
     assert isinstance(result, Result)
@@ -107,8 +108,9 @@ def _race(request: Request) -> int:
 
 def _prepare_the_rest(request: Request) -> None:
     """What the lessons and Compare use beside the owner's own choices."""
-    from rest_demo.decoding import engine
+    from rest_demo.model.calibration import calibrate
     from rest_demo.model.loading import load_draft_model
+    from rest_demo.racing import engine
 
     with progress_bar() as progress:
         engine.prepare(request.model, None, progress)
@@ -119,6 +121,6 @@ def _prepare_the_rest(request: Request) -> None:
             raise
         _say("Draft", f"none: {error}")
     else:
-        draft.calibrate(afresh=True)
+        calibrate(draft, afresh=True)
         _say("Draft", draft.info.name)
     _say("Offline", "ready: the page and the commands now start with no network")

@@ -13,7 +13,7 @@ from rest_demo.cli.terminal import note, printable, progress_bar
 from rest_demo.errors import UserError
 
 if TYPE_CHECKING:
-    from rest_demo.datastore.corpus import Corpus
+    from rest_demo.corpus.documents import Corpus
     from rest_demo.datastore.store import Datastore
 
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
@@ -77,7 +77,7 @@ def _build(args: argparse.Namespace) -> None:
 
 
 def _corpus(args: argparse.Namespace, out: Path) -> "Corpus":
-    from rest_demo.datastore.files import Reading, corpus_of_paths
+    from rest_demo.corpus.files import Reading, corpus_of_paths
     from rest_demo.datastore.hub import corpus_of_dataset, dataset_named
 
     fields = tuple(args.field or ())

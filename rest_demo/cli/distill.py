@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"--out must name a .jsonl file, not {args.out}.")
     prompts = read_prompts(Path(args.prompts))[: options.limit(args)]
 
-    from rest_demo.decoding.distill import distill
+    from rest_demo.distill import distill
     from rest_demo.model.hardware import enough_memory
     from rest_demo.model.loading import load_model
 

@@ -7,10 +7,10 @@ import sys
 
 from rest_demo.cli import options
 from rest_demo.cli.terminal import note, printable, progress_bar
-from rest_demo.decoding.records import Header, Record, Result, Status, Step
-from rest_demo.decoding.trace import build_trace
 from rest_demo.errors import UserError
 from rest_demo.settings import MAX_PROMPT_CHARACTERS, Request
+from rest_demo.tracing.records import Header, Record, Result, Status, Step
+from rest_demo.tracing.trace import build_trace
 
 _ACCEPTED, _REJECTED, _RESET = "\x1b[32;4m", "\x1b[31;9;2m", "\x1b[0m"
 
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         model=options.model_choice(args),
         details=args.details,
     )
-    from rest_demo.decoding import engine
+    from rest_demo.racing import engine
 
     records: list[Record] = []
     with progress_bar() as progress:

@@ -1,1 +1,1 @@
-"""Corpora as suffix arrays: reading, building, importing and searching, without torch."""
+"""Suffix arrays over a corpus: building, importing and searching, without torch."""

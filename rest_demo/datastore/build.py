@@ -7,15 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rest_demo.datastore.corpus import Corpus, Document
-from rest_demo.datastore.fingerprint import digest, tokenizer_fingerprint, vocabulary_size
+from rest_demo.corpus.documents import Corpus, Document
+from rest_demo.corpus.text import split_text
 from rest_demo.datastore.manifest import MANIFEST, MAX_SHARDS, Manifest, ShardInfo
-from rest_demo.datastore.shard import Gathering
+from rest_demo.datastore.shard import ShardBuilder
 from rest_demo.datastore.store import Datastore
 from rest_demo.datastore.target import Target, writing
-from rest_demo.datastore.text import split_text
 from rest_demo.datastore.tokenizing import encoder_for
 from rest_demo.errors import UserError
+from rest_demo.fingerprint import digest, tokenizer_fingerprint, vocabulary_size
 from rest_demo.progress import Progress, silent
 
 SHARD_TOKENS = 2**25
@@ -99,30 +99,30 @@ def write_corpus(
             target.note(future.result(), end)
             sorting.popleft()
 
-    def sort(gathering: Gathering) -> ShardInfo:
-        return target.write(gathering.sort())
+    def sort(builder: ShardBuilder) -> ShardInfo:
+        return target.write(builder.sort())
 
-    def finish(gathering: Gathering) -> None:
+    def finish(builder: ShardBuilder) -> None:
         note_finished(leaving=_SORTERS - 1)
         if len(target.finished) + len(sorting) >= room:
             raise UserError(
                 f"A datastore holds at most {MAX_SHARDS:,} shards. Raise --shard-tokens."
             )
-        sorting.append((sorters.submit(sort, gathering), used))
+        sorting.append((sorters.submit(sort, builder), used))
 
-    gathering = Gathering(vocabulary_size(tokenizer))
+    builder = ShardBuilder(vocabulary_size(tokenizer))
     with ThreadPoolExecutor(_SORTERS) as sorters:
         try:
             for document, tokens in stream:
                 # A shard ends between documents, unless one of them is a large part of a shard.
-                if gathering.tokens >= shard_tokens * (1.25 if document.continues else 1):
-                    finish(gathering)
-                    gathering = Gathering(gathering.vocabulary)
-                gathering.add(tokens, document.name, document.line, document.continues)
+                if builder.tokens >= shard_tokens * (1.25 if document.continues else 1):
+                    finish(builder)
+                    builder = ShardBuilder(builder.vocabulary)
+                builder.add(tokens, document.name, document.line, document.continues)
                 used += 1
                 note_finished(leaving=_SORTERS)
-            if gathering.tokens:
-                finish(gathering)
+            if builder.tokens:
+                finish(builder)
         finally:
             note_finished(leaving=0)
     if not target.finished:

@@ -8,11 +8,11 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rest_demo.datastore.corpus import Corpus, Document
-from rest_demo.datastore.fields import documents_of, normal
-from rest_demo.datastore.fingerprint import digest
+from rest_demo.corpus.documents import Corpus, Document
+from rest_demo.corpus.fields import documents_of, normal
 from rest_demo.datastore.manifest import MANIFEST, read_manifest
 from rest_demo.errors import UserError
+from rest_demo.fingerprint import digest
 from rest_demo.progress import Progress
 
 PREFIX = "hf:"

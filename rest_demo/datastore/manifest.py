@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from rest_demo.datastore.fingerprint import digest
 from rest_demo.errors import UserError
+from rest_demo.fingerprint import digest
 
 MANIFEST = "datastore.json"
 JOURNAL = "unfinished.json"

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from rest_demo.corpus.text import clean
 from rest_demo.datastore.store import Datastore, Hits
-from rest_demo.datastore.text import clean
 from rest_demo.datastore.tokenizing import encoder_for
 from rest_demo.errors import UserError
-from rest_demo.model.tokenizer import decode, token_label
+from rest_demo.model.tokenizer import detokenize, token_label
 from rest_demo.settings import check_text
 
 MAX_PHRASE_CHARACTERS = 10_000
@@ -33,7 +33,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Finding:
+class SearchResult:
     count: int
     token_ids: tuple[int, ...]
     pieces: tuple[str, ...]  # the text of each token
@@ -43,7 +43,7 @@ class Finding:
     hint: str  # another spelling that the datastore has more often, or ""
 
 
-def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> Finding:
+def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> SearchResult:
     """The phrase's count, its `limit` commonest next tokens, and `limit` passages."""
     check_text("phrase", phrase)
     if len(phrase) > MAX_PHRASE_CHARACTERS:
@@ -55,7 +55,7 @@ def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> F
     counted = sum(counts.values())
     commonest = sorted(counts, key=lambda token: (-counts[token], token))[:limit]
     passages = store.occurrences(hits, limit, _CONTEXT_TOKENS, _CONTEXT_TOKENS)
-    return Finding(
+    return SearchResult(
         count=hits.count,
         token_ids=tuple(tokens),
         pieces=tuple(token_label(tokenizer, token) for token in tokens),
@@ -75,7 +75,7 @@ def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> F
 def examples(store: Datastore, tokenizer: Any) -> list[str]:
     """A few phrases that this datastore holds: common ones, or else the way it begins."""
     held = [phrase for phrase in _EXAMPLES if _find(store, tokenizer, phrase)[1].count > 1]
-    return held[:3] or [decode(tokenizer, list(store.opening(3))).rstrip("\ufffd")]
+    return held[:3] or [detokenize(tokenizer, list(store.opening(3))).rstrip("\ufffd")]
 
 
 def _find(store: Datastore, tokenizer: Any, phrase: str) -> tuple[list[int], Hits]:
@@ -106,7 +106,7 @@ def _decode(tokenizer: Any, *parts: tuple[int, ...]) -> list[str]:
     prefixes = []
     for part in parts:
         tokens += part
-        prefixes.append(decode(tokenizer, tokens))
+        prefixes.append(detokenize(tokenizer, tokens))
     whole = prefixes[-1]
     ends = [len(text if whole.startswith(text) else text.rstrip("\ufffd")) for text in prefixes]
     return [whole[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -158,7 +158,7 @@ def lay_out(
 
 
 @dataclass
-class Gathering:
+class ShardBuilder:
     """The documents of one shard, until there are enough to sort."""
 
     vocabulary: int

@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rest_demo.corpus.documents import Corpus
+from rest_demo.corpus.files import File, Reading, corpus_of_files
+from rest_demo.corpus.records import read_records
 from rest_demo.datastore.build import corpus_key, write_corpus
-from rest_demo.datastore.corpus import Corpus
-from rest_demo.datastore.files import File, Reading, corpus_of_files
-from rest_demo.datastore.fingerprint import digest, tokenizer_fingerprint
 from rest_demo.datastore.manifest import MANIFEST
-from rest_demo.datastore.records import read_records
 from rest_demo.datastore.store import Datastore
 from rest_demo.datastore.target import writing
 from rest_demo.errors import UserError
+from rest_demo.fingerprint import digest, tokenizer_fingerprint
 from rest_demo.paths import CORPORA, cache_dir
 from rest_demo.progress import Progress
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from rest_demo.datastore.manifest import DamagedError, Manifest, ShardInfo, read_manifest
-from rest_demo.datastore.shard import Gathering, Shard, open_shard
+from rest_demo.datastore.shard import Shard, ShardBuilder, open_shard
 
 
 @dataclass(slots=True)  # not frozen, which would triple the cost of making one
@@ -72,12 +72,12 @@ class Datastore:
         cls, name: str, documents: Iterable[Sequence[int]], vocabulary: int
     ) -> "Datastore":
         """A datastore in memory. Each token id is below `vocabulary`."""
-        gathering = Gathering(vocabulary)
+        builder = ShardBuilder(vocabulary)
         for number, tokens in enumerate(documents, 1):
-            gathering.add(tokens, name, number)
+            builder.add(tokens, name, number)
         shards = []
-        if gathering.tokens:
-            contents = gathering.sort()
+        if builder.tokens:
+            contents = builder.sort()
             data = b"".join(contents.blocks)
             sizes = (contents.tokens, contents.documents, contents.distinct)
             info = ShardInfo(hashlib.sha256(data).hexdigest(), len(data), *sizes)

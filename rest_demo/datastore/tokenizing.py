@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
-from rest_demo.datastore.corpus import Chat, Document
+from rest_demo.corpus.documents import Chat, Document
 
 _BATCH_CHARACTERS = min(8, os.cpu_count() or 1) * 2**19
 _BATCH_DOCUMENTS = 4096

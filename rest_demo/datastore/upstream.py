@@ -11,14 +11,14 @@ from typing import IO, Any
 
 import numpy as np
 
+from rest_demo.corpus.text import clean
 from rest_demo.datastore.build import commit
-from rest_demo.datastore.fingerprint import digest, tokenizer_fingerprint, vocabulary_size
 from rest_demo.datastore.manifest import MAX_SHARDS
 from rest_demo.datastore.shard import Contents, code_type, lay_out
 from rest_demo.datastore.store import Datastore
 from rest_demo.datastore.target import writing
-from rest_demo.datastore.text import clean
 from rest_demo.errors import UserError
+from rest_demo.fingerprint import digest, tokenizer_fingerprint, vocabulary_size
 from rest_demo.progress import Progress, silent
 
 _BLOCK = 2**22

@@ -1,1 +1,1 @@
-"""Acceptance, the loop, the race and the trace."""
+"""The algorithm: the decoding loop, the acceptance rules, and the text that they write."""

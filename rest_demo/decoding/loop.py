@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from rest_demo.decoding.acceptance import Acceptance, accept
-from rest_demo.decoding.records import Seconds
 from rest_demo.decoding.text import Text
 from rest_demo.drafting.drafter import Drafter
 from rest_demo.drafting.tree import DraftTree
 from rest_demo.model.hardware import now
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
+from rest_demo.tracing.records import Seconds
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Pass:
 
 def decode(model: Model, drafter: Drafter, text: Text, sampler: Sampler) -> Iterator[Pass]:
     """Write `text` to its end, a pass at a time. The first pass reads the prompt."""
-    reader = model.reader()  # its KV cache holds all of the text but the last token
+    sequence = model.new_sequence()  # its KV cache holds all of the text but the last token
     while not text.finish_reason:
         tokens, started = text.tokens, now(model.device)
 
         # 1. Match, and 2. Draft: look the text's suffix up, and grow a tree of what follows it.
-        if reader.length:
+        if sequence.length:
             space = model.context_limit - len(tokens)
             tree = drafter.draft(tokens).within(text.room - 1, space, model.vocabulary)
         else:
@@ -42,12 +42,12 @@ def decode(model: Model, drafter: Drafter, text: Text, sampler: Sampler) -> Iter
         drafted = now(model.device)
 
         # 3. Verify: one pass gives the model's next-token logits after the text and every node.
-        logits = reader.verify(tokens[reader.length :], tree.tokens, tree.parents)
+        logits = sequence.verify(tokens[sequence.length :], tree.tokens, tree.parents)
         verified = now(model.device)
 
         # 4. Commit: keep the path that the model agrees with, and one token of its own.
         accepted = accept(tree, logits, tokens, sampler)
-        reader.keep(accepted.path)
+        sequence.keep(accepted.path)
         committed = now(model.device)
         drafter.observe(tokens, tree, logits, accepted.path)
         observed = now(model.device)

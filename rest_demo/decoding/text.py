@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from rest_demo.decoding.records import FinishReason
-from rest_demo.model.tokenizer import decode
+from rest_demo.model.tokenizer import detokenize
 from rest_demo.settings import Settings
+from rest_demo.tracing.records import FinishReason
 
 if TYPE_CHECKING:
     from rest_demo.model.model import Model
@@ -64,8 +64,8 @@ class Text:
 
     def _spell(self) -> None:
         tokenizer = self._model.tokenizer
-        before = decode(tokenizer, self._settled)
-        new = decode(tokenizer, self._settled + self._pending)[len(before) :]
+        before = detokenize(tokenizer, self._settled)
+        new = detokenize(tokenizer, self._settled + self._pending)[len(before) :]
         if new.endswith("\ufffd") and not self.finish_reason and len(self._pending) < 16:
             self._ends.append(len(self._written) + len(new))  # the rest of a character may follow
             return

@@ -18,13 +18,14 @@ class ModelDrafter(Drafter):
     uses_draft_model = True
 
     def __init__(self, resources: Resources) -> None:
+        from rest_demo.model.calibration import calibrate
         from rest_demo.model.sampling import Sampler
 
         super().__init__(resources)
         assert resources.draft_model
         self._model, self._sampler = resources.draft_model, Sampler(self.settings)
-        self._reader = self._model.reader()
-        self._pass_seconds = self._model.calibrate().costs.seconds[0]
+        self._sequence = self._model.new_sequence()
+        self._pass_seconds = calibrate(self._model).costs.seconds[0]
         self._accepted = self._trials = 0.0
 
     def start(self, tokens: list[int]) -> None:
@@ -52,7 +53,7 @@ class ModelDrafter(Drafter):
     def observe(
         self, tokens: list[int], tree: DraftTree, logits: "Tensor | None", path: Sequence[int]
     ) -> None:
-        self._reader.rewind(min(self._reader.length, len(tokens) + len(path)))
+        self._sequence.rewind(min(self._sequence.length, len(tokens) + len(path)))
         self._accepted = _FORGET * self._accepted + len(path)
         self._trials = _FORGET * self._trials + min(len(path) + 1, len(tree.nodes))
 
@@ -64,8 +65,8 @@ class ModelDrafter(Drafter):
         """The next logits, as wide as the model's: one tokenizer can be padded to two widths."""
         from torch.nn import functional
 
-        unread = [min(token, self._model.vocabulary - 1) for token in text[self._reader.length :]]
-        logits = self._reader.read(unread)
+        unread = [min(token, self._model.vocabulary - 1) for token in text[self._sequence.length :]]
+        logits = self._sequence.extend(unread)
         missing = self.resources.vocabulary - logits.shape[1]
         return functional.pad(logits, (0, missing), value=-float("inf")) if missing else logits
 

@@ -11,7 +11,7 @@ ROOT = -1  # the text's last token, from which every branch starts
 
 
 class DraftNode(NamedTuple):
-    """One guessed token. `decoding.records.Node` explains the fields."""
+    """One guessed token. `tracing.records.Node` explains the fields."""
 
     parent: int
     token: int

@@ -6,19 +6,15 @@ import math
 import os
 import statistics
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 import transformers
 
-from rest_demo.costs import CostCurve
+from rest_demo.costs import Calibration, CostCurve
 from rest_demo.model import hardware, selfcheck
+from rest_demo.model.model import Model
 from rest_demo.paths import cache_dir
-
-if TYPE_CHECKING:
-    from rest_demo.model.model import Model
 
 CACHED_TOKENS = 200
 _SIZES = (0, 1, 3, 5, 7, 9, 11, 15, 19, 23, 31, 47, 63, 95, 128)
@@ -26,23 +22,17 @@ _ROUNDS, _FEWEST_ROUNDS, _SECONDS = 9, 3, 8.0
 _STEEP = 3.0  # once a pass costs this many plain steps, the curve is a straight line
 
 
-@dataclass(frozen=True)
-class Calibration:
-    tree_error: float
-    costs: CostCurve
-
-
-def measure_costs(model: "Model") -> CostCurve:
+def measure_costs(model: Model) -> CostCurve:
     """Time tree passes of every size in turn, for several rounds, so that noise hits all alike."""
     cached = min(CACHED_TOKENS, model.context_limit // 2)
     tokens = [(7 * n + 3) % model.vocabulary for n in range(max(cached, *_SIZES))]
-    reader = model.reader()
-    reader.read(tokens[:cached])
+    sequence = model.new_sequence()
+    sequence.extend(tokens[:cached])
 
     def seconds(size: int) -> float:
         start = hardware.now(model.device)
-        reader.verify(tokens[:1], tokens[:size], [node // 2 - 1 for node in range(size)])
-        reader.rewind(cached)
+        sequence.verify(tokens[:1], tokens[:size], [node // 2 - 1 for node in range(size)])
+        sequence.rewind(cached)
         return hardware.now(model.device) - start
 
     plain, sizes = min(seconds(0) for _ in range(3)), []
@@ -61,14 +51,31 @@ def measure_costs(model: "Model") -> CostCurve:
     return CostCurve(tuple(sizes), tuple(map(statistics.fmean, faster)))
 
 
-def rehearse(model: "Model") -> None:
-    reader = model.reader()
-    for size in (0, 7, 0):
-        reader.verify([0], [0] * size, [-1] * size)
-        reader.keep([])
+def warm_up(model: Model) -> None:
+    """The first pass of each size sets up its kernels. Pay for that on no lane's clock."""
+    if not model.warm:
+        sequence = model.new_sequence()
+        with hardware.enough_memory(model.name):
+            for size in (0, 7, 0):
+                sequence.verify([0], [0] * size, [-1] * size)
+                sequence.keep([])
+        model.warm = True
 
 
-def calibrate(model: "Model") -> Calibration:
+def is_calibrated(model: Model) -> bool:
+    model.calibration = model.calibration or remembered(model)
+    return model.calibration is not None
+
+
+def calibrate(model: Model, afresh: bool = False) -> Calibration:
+    """The self-check and the cost curve: run on first use, which needs the real device."""
+    if afresh or not is_calibrated(model):
+        model.calibration = measure(model)
+    assert model.calibration
+    return model.calibration
+
+
+def measure(model: Model) -> Calibration:
     """Check and measure the model afresh, and remember the result."""
     others = hardware.OtherPrograms()
     with hardware.enough_memory(model.name):
@@ -88,7 +95,7 @@ def calibrate(model: "Model") -> Calibration:
     return found
 
 
-def remembered(model: "Model") -> Calibration | None:
+def remembered(model: Model) -> Calibration | None:
     """A curve measured beside a busy program, such as a browser, lasts until a quiet start."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         record = json.loads(_path(model).read_text(encoding="utf-8"))
@@ -99,7 +106,7 @@ def remembered(model: "Model") -> Calibration | None:
     return None
 
 
-def _path(model: "Model") -> Path:
+def _path(model: Model) -> Path:
     info, versions = model.info, (torch.__version__, transformers.__version__)
     key = repr((model.name, info.dtype, info.runner, hardware.describe(model.device), versions))
     digest = hashlib.sha256((key + model.config.to_json_string()).encode()).hexdigest()

@@ -1,8 +1,9 @@
 """The device: finding it, naming it, timing it, and running out of its memory."""
 
-import math
+import os
 import platform
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,11 +33,20 @@ def find_device(name: str) -> torch.device:
     return device
 
 
-def respect_cpu_quota() -> None:
-    """In a container torch counts the host's cores, and that many threads throttle each other."""
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text("utf-8").split())
-        torch.set_num_threads(min(torch.get_num_threads(), math.ceil(quota / period)))
+def unusable_card() -> str | None:
+    """A warning if the machine has an NVIDIA card that this torch cannot use."""
+    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    if not (Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi")):
+        return None
+    if torch.version.cuda:
+        cause = f"needs a driver for CUDA {torch.version.cuda}. Update the driver, or install"
+    else:
+        cause = "was built without CUDA. Install"
+    return (
+        f"This machine seems to have an NVIDIA card, but the model runs on the CPU: torch "
+        f"{torch.__version__} {cause} a build for your driver from pytorch.org."
+    )
 
 
 def describe(device: torch.device) -> str:
@@ -52,13 +62,18 @@ def describe(device: torch.device) -> str:
     return f"{name}, {threads} thread{'s' * (threads > 1)}"
 
 
+def clock() -> float:
+    """The time in seconds, without waiting for the device."""
+    return time.perf_counter()
+
+
 def now(device: torch.device) -> float:
-    """The time, once the device has done all that it was given."""
+    """The `clock`, once the device has done all that it was given."""
     if device.type == "cuda":
         torch.cuda.synchronize(device)
     elif device.type == "mps":
         torch.mps.synchronize()
-    return time.perf_counter()
+    return clock()
 
 
 class OtherPrograms:

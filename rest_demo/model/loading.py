@@ -1,10 +1,9 @@
 """Loading a model. Nothing here computes on a GPU, which a ZeroGPU Space lacks at start-up."""
 
-import gc
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import psutil
@@ -13,9 +12,11 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from rest_demo.errors import UserError
 from rest_demo.model import hardware, selfcheck
+from rest_demo.model.calibration import calibrate
+from rest_demo.model.defaults import DRAFT_MODEL, model_name
 from rest_demo.model.hub import fetch
 from rest_demo.model.model import Model
-from rest_demo.model.tokenizer import DRAFT_MODEL, load_tokenizer, model_name
+from rest_demo.model.tokenizer import load_tokenizer
 from rest_demo.settings import ModelChoice
 
 _LOADING = threading.RLock()
@@ -61,23 +62,14 @@ def check_shared_tokenizer(name: str, tokenizer: Any, target: Model) -> None:
 
 @lru_cache(maxsize=3)
 def _load(choice: ModelChoice) -> Model:
-    hardware.respect_cpu_quota()
     device = hardware.find_device(choice.device)
     model = _build(choice, device)
-    _spare_the_collector()
     if choice.device == "auto" and device.type == "cpu" and torch.backends.mps.is_available():
         with suppress(UserError, RuntimeError, TypeError):  # MPS lacks some operators
             rival = _build(choice, torch.device("mps"))
             # Calibrating runs the self-check too. A pass over eight tokens is a typical step.
-            return min(model, rival, key=lambda one: one.calibrate().costs.seconds[7])
+            return min(model, rival, key=lambda one: calibrate(one).costs.seconds[7])
     return model
-
-
-@cache
-def _spare_the_collector() -> None:
-    """torch and transformers leave so many objects that each full collection stalls a step."""
-    gc.collect()
-    gc.freeze()
 
 
 def _build(choice: ModelChoice, device: torch.device) -> Model:

@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 
+from rest_demo.costs import Calibration
 from rest_demo.errors import UserError
-from rest_demo.model import calibration, hardware, llama, prepack
+from rest_demo.model import llama, prepack
 from rest_demo.model.info import ModelInfo
-from rest_demo.model.reader import Reader
 from rest_demo.model.runner import GeneralRunner
+from rest_demo.model.sequence import TokenSequence
 from rest_demo.model.tokenizer import encode_prompt
 from rest_demo.settings import Settings
 
@@ -45,12 +46,12 @@ class Model:
         precision = str(dtype).removeprefix("torch.")
         shown = Path(name).resolve().name if Path(name).is_dir() else name  # traces get shared
         self.info = ModelInfo(shown, parameters, str(device), precision, kind)
-        self._calibration: calibration.Calibration | None = None
-        self._warm = False
+        self.calibration: Calibration | None = None  # `calibration.py` sets these two
+        self.warm = False
         self.draft_models: dict[str | None, Model] = {}  # those loaded so far, by chosen name
 
-    def reader(self) -> Reader:
-        return Reader(self.runner, self.device)
+    def new_sequence(self) -> TokenSequence:
+        return TokenSequence(self.runner, self.device)
 
     def encode_prompt(self, prompt: str, settings: Settings) -> list[int]:
         tokens = encode_prompt(self.tokenizer, prompt, settings)
@@ -65,25 +66,6 @@ class Model:
             unknown = self.tokenizer.convert_ids_to_tokens(max(tokens))
             raise UserError(f"{self.name} has no weights for the token {unknown!r}. Leave it out.")
         return tokens
-
-    @property
-    def calibrated(self) -> bool:
-        self._calibration = self._calibration or calibration.remembered(self)
-        return self._calibration is not None
-
-    def calibrate(self, afresh: bool = False) -> calibration.Calibration:
-        """The self-check and the cost curve: run on first use, which needs the real device."""
-        if afresh or not self.calibrated:
-            self._calibration = calibration.calibrate(self)
-        assert self._calibration
-        return self._calibration
-
-    def warm_up(self) -> None:
-        """The first pass of each size sets up its kernels. Pay for that on no lane's clock."""
-        if not self._warm:
-            with hardware.enough_memory(self.name):
-                calibration.rehearse(self)
-            self._warm = True
 
 
 def _end_tokens(network: Any, tokenizer: Any) -> frozenset[int]:

@@ -43,12 +43,12 @@ def tree_error(model: "Model") -> float:
     text, tokens, following = words[:8], words[8:18], words[18:19]
     try:
         with enough_memory(model.name):
-            tree, plain = model.reader(), model.reader()
+            tree, plain = model.new_sequence(), model.new_sequence()
             found = tree.verify(text, tokens, _PARENTS)[[0, *(node + 1 for node in _PATH)]]
             tree.keep(_PATH)
-            found = torch.cat([found, tree.read(following)]).float()
+            found = torch.cat([found, tree.extend(following)]).float()
             steps = [text, *([tokens[node]] for node in _PATH), following]
-            expected = torch.cat([plain.read(step) for step in steps]).float()
+            expected = torch.cat([plain.extend(step) for step in steps]).float()
     except UserError:
         raise
     except Exception as error:

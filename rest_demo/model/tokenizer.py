@@ -5,17 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from rest_demo.errors import UserError
+from rest_demo.model.defaults import model_name
 from rest_demo.settings import ModelChoice, Settings
-
-CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-GPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DRAFT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-def model_name(choice: ModelChoice) -> str:
-    from rest_demo.model.hardware import find_device
-
-    return choice.name or (GPU_MODEL if find_device(choice.device).type == "cuda" else CPU_MODEL)
 
 
 def load_tokenizer(choice: ModelChoice) -> Any:
@@ -57,7 +48,7 @@ def encode_prompt(tokenizer: Any, prompt: str, settings: Settings) -> list[int]:
     return tokenizer.encode(text, add_special_tokens=False, verbose=False)
 
 
-def decode(tokenizer: Any, tokens: list[int]) -> str:
+def detokenize(tokenizer: Any, tokens: list[int]) -> str:
     """Exactly what the tokens spell. The logits can be wider than the tokenizer: those are ""."""
     return tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
 
@@ -66,7 +57,7 @@ def decode(tokenizer: Any, tokens: list[int]) -> str:
 def token_label(tokenizer: Any, token: int) -> str:
     """One token's text with its leading space; part of a character is shown as bytes."""
     anchor = tokenizer.encode("a", add_special_tokens=False)  # SentencePiece drops a first space
-    text = decode(tokenizer, [*anchor, token])[len(decode(tokenizer, anchor)) :]
+    text = detokenize(tokenizer, [*anchor, token])[len(detokenize(tokenizer, anchor)) :]
     piece = tokenizer.convert_ids_to_tokens(token)
     if "\ufffd" not in text or "\ufffd" in piece:
         return text or f"<{token}>"

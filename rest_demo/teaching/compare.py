@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rest_demo.decoding.trace import to_json
 from rest_demo.errors import UserError
 from rest_demo.settings import Settings
 from rest_demo.teaching import prompts
 from rest_demo.teaching.finding import NAMES, Finding, Findings, Setup, times
 from rest_demo.teaching.moments import most_kept, telling, view
-from rest_demo.teaching.running import Run, race
+from rest_demo.teaching.running import Run, watch_race
+from rest_demo.tracing.trace import to_json
 
 TOKENS = 80
 RETRIEVERS = ("lookup", "rest", "blend")
@@ -48,7 +48,7 @@ def _compare(setup: Setup, prompt: str, inspected: bool) -> Findings:
         }
 
     message = f"{len(drafters)} lanes are taking turns"
-    run = yield from race(replace(request, details=inspected), message, so_far=so_far)
+    run = yield from watch_race(replace(request, details=inspected), message, so_far=so_far)
     facts = {"answer": answer({name: lane.speedup for name, lane in run.lanes.items()})}
     for name in NAMES:
         lane = run.lanes.get(name)

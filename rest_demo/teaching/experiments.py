@@ -13,7 +13,7 @@ from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.settings import Request, Settings
 from rest_demo.teaching import prompts
 from rest_demo.teaching.finding import NAMES, Finding, Findings, Setup, count, milliseconds, times
-from rest_demo.teaching.running import documents_of, model_of, race, stores_of
+from rest_demo.teaching.running import documents_of, model_of, stores_of, watch_race
 
 TREE_SIZES = (1, 2, 4, 7, 11, 15, 23, 31, 47, 64, 96, 128)
 SUFFIXES = (1, 2, 3, 4, 6, 8, 12, 16)
@@ -28,8 +28,10 @@ class Replayer:
     """Tries drafters on the answers, and gathers the points of a plot."""
 
     def __init__(self, setup: Setup, answers: Sequence[Answer]) -> None:
+        from rest_demo.model.calibration import calibrate
+
         self.model, self.stores, self._answers = model_of(setup), stores_of(setup), answers
-        self.costs: CostCurve = self.model.calibrate().costs
+        self.costs: CostCurve = calibrate(self.model).costs
         self._series: dict[str, list[tuple[float, float]]] = {}
 
     def total(self, name: str, settings: Settings, stores: Sequence[Datastore] = ()) -> Replay:
@@ -61,7 +63,7 @@ def _replayer(setup: Setup) -> Generator[Finding, None, Replayer]:
         request = setup.request(prompt, ("blend",), Settings(max_new_tokens=96))
         if not (kept := _kept(request)):
             message = "The model is writing the text to replay, once"
-            run = yield from race(request, message, (number, len(asked)))
+            run = yield from watch_race(request, message, (number, len(asked)))
             kept.append((run.header.prompt_ids, run.own.token_ids))
         answers.append(kept[0])
     return Replayer(setup, answers)
@@ -151,7 +153,7 @@ def temperature(setup: Setup) -> Findings:
             request = setup.request(prompt, ("blend", "plain"), settings)
             part = (number * len(asked) + seed, len(TEMPERATURES) * len(asked))
             message = f"Racing at temperature {heat:g}"
-            run = yield from race(request, message, part)
+            run = yield from watch_race(request, message, part)
             speedups += [run.own.speedup] if run.own.speedup else []
         points += [(heat, round(sum(speedups) / len(speedups), 4))] if speedups else []
         tokens = count(request.settings.max_new_tokens, "token")

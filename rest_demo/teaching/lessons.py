@@ -10,7 +10,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from rest_demo.datastore.encoding import open_text
+from rest_demo.corpus.encoding import open_text
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
 from rest_demo.teaching.studies import STUDIES

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from rest_demo.datastore.store import Datastore
-from rest_demo.decoding.records import Step
-from rest_demo.decoding.trace import build_trace
 from rest_demo.settings import Settings
 from rest_demo.teaching import prompts
 from rest_demo.teaching.finding import Finding, Findings, Setup, count, milliseconds, times
-from rest_demo.teaching.running import Run, documents_of, model_of, race, stores_of
+from rest_demo.teaching.running import Run, documents_of, model_of, stores_of, watch_race
+from rest_demo.tracing.records import Step
+from rest_demo.tracing.trace import build_trace
 
 Rule = Callable[[Step], Any]  # the step with the highest score is shown
 
@@ -82,7 +82,7 @@ def _one(
     setup: Setup, drafter: str, settings: Settings, rule: Rule, prompt: str = prompts.CODE
 ) -> Findings:
     request = setup.request(prompt, (drafter, "plain"), settings)
-    run = yield from race(replace(request, details=True), "Racing against plain decoding")
+    run = yield from watch_race(replace(request, details=True), "Racing against plain decoding")
     step, plain = telling(run, rule), run.lanes["plain"]
     match = step.matches[0] if step.matches else None
     facts = {
@@ -121,7 +121,7 @@ def losses(setup: Setup) -> Findings:
     for number, (key, (name, store, settings, rule)) in enumerate(cases.items()):
         request = setup.request(prompts.CODE, ("rest", "plain"), settings)
         request = replace(request, details=key != "large")  # whose details would be megabytes
-        run = yield from race(request, name, (number, len(cases)), [store])
+        run = yield from watch_race(request, name, (number, len(cases)), [store])
         per_pass, speedup = run.own.tokens_per_pass, run.own.speedup
         cost = speedup and per_pass / speedup
         rows.append(

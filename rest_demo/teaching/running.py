@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rest_demo.datastore.store import Datastore
-from rest_demo.decoding.records import Header, LaneResult, Record, Result, Status, Step
 from rest_demo.errors import UserError
 from rest_demo.settings import Request
 from rest_demo.teaching.finding import Finding, Setup
+from rest_demo.tracing.records import Header, LaneResult, Record, Result, Status, Step
 
 if TYPE_CHECKING:
     from rest_demo.model.model import Model
@@ -41,7 +41,7 @@ class Run:
         return [one for one in self.records if isinstance(one, Step) and one.lane == lane]
 
 
-def race(
+def watch_race(
     request: Request,
     message: str,
     part: tuple[int, int] = (0, 1),
@@ -49,7 +49,7 @@ def race(
     so_far: Callable[[Run], dict[str, Any] | None] = lambda run: None,
 ) -> Generator[Finding, None, Run]:
     """Report progress as this `part` (index, of how many) of a study, and return the run."""
-    from rest_demo.decoding import engine
+    from rest_demo.racing import engine
 
     if stores is None:
         stream = engine.run(request)
@@ -76,8 +76,8 @@ def model_of(setup: Setup | Request) -> "Model":
 
 
 def stores_of(setup: Setup) -> list[Datastore]:
-    from rest_demo.decoding.engine import open_stores
     from rest_demo.progress import silent
+    from rest_demo.racing.engine import open_stores
 
     stores = open_stores(model_of(setup), setup.datastores, silent)
     if not stores:

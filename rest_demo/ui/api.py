@@ -7,9 +7,9 @@ from typing import Any
 import gradio as gr
 from gradio.context import LocalContext
 
-from rest_demo.decoding.records import Record, Result, Status
-from rest_demo.decoding.trace import build_trace
 from rest_demo.errors import UserError
+from rest_demo.tracing.records import Record, Result, Status
+from rest_demo.tracing.trace import build_trace
 from rest_demo.ui.server import Server
 
 

@@ -14,14 +14,14 @@ from typing import Any
 
 import gradio as gr
 
+from rest_demo.corpus.text import clean
 from rest_demo.datastore.catalog import open_datastore
 from rest_demo.datastore.phrases import examples, look_up
-from rest_demo.datastore.text import clean
 from rest_demo.drafting.rest import rest_tree
 from rest_demo.errors import UserError
 from rest_demo.model.tokenizer import load_tokenizer, token_label
 from rest_demo.settings import Settings
-from rest_demo.ui import look, uploads
+from rest_demo.ui import theme, uploads
 from rest_demo.ui.server import Server
 
 _TREE_NODES = 24
@@ -35,9 +35,9 @@ def build(server: Server) -> gr.HTML:
     with gr.Row(elem_id="datastores"):
         with gr.Column(scale=1, min_width=320):
             events = ("list", "build", "remove", "race")
-            shelf = look.widget("datastores/shelf.js", elem_id="datastore-shelf", events=events)
+            shelf = theme.widget("datastores/shelf.js", elem_id="datastore-shelf", events=events)
         with gr.Column(scale=2, min_width=320):
-            finder = look.widget("datastores/finder.js", elem_id="phrase-finder", events=("find",))
+            finder = theme.widget("datastores/finder.js", elem_id="phrase-finder", events=("find",))
 
     def on(widget: gr.HTML, event: str, handler: Handler, at_once: int | None) -> None:
         def respond(visitor: gr.Request, sent: gr.EventData) -> Iterator[str]:
@@ -69,12 +69,12 @@ def build(server: Server) -> gr.HTML:
 def link(server: Server, shelf: gr.HTML, chosen: gr.CheckboxGroup, tabs: gr.Tabs) -> None:
     """Make "Race with it" tick that datastore alone in `chosen`, and show the Race tab."""
 
-    def race(visitor: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
+    def race_with(visitor: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
         offered = list(server.offered(visitor))
         names = [name for name in offered if name == getattr(sent, "name", None)]
         return gr.update(choices=offered, value=names or offered), gr.Tabs(selected="race")
 
-    shelf.race(race, outputs=[chosen, tabs], show_progress="hidden", api_visibility="private")
+    shelf.race(race_with, outputs=[chosen, tabs], show_progress="hidden", api_visibility="private")
 
 
 def _list(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:

@@ -14,11 +14,11 @@ from typing import Any, cast
 
 import gradio as gr
 
-from rest_demo.decoding.records import Status
 from rest_demo.errors import UserError
 from rest_demo.teaching.finding import RECORDINGS, Finding, Setup
 from rest_demo.teaching.studies import STUDIES, run_study
-from rest_demo.ui import gpu, look
+from rest_demo.tracing.records import Status
+from rest_demo.ui import gpu, theme
 from rest_demo.ui.server import Server
 
 UPDATE_SECONDS = 0.5  # a browser that redraws takes time from a model on the same machine
@@ -32,8 +32,8 @@ _QUIET: dict[str, Any] = {
 
 def build(server: Server, name: str, given: dict[str, Any], **options: Any) -> None:
     """Mount assets/teaching/NAME-tab.js, which finds `given` in its lab."""
-    given = given | {"recordings": look.url(RECORDINGS)}
-    widget: Any = look.widget(
+    given = given | {"recordings": theme.url(RECORDINGS)}
+    widget: Any = theme.widget(
         f"teaching/{name}-tab.js",
         events=("start", "halt"),
         elem_id=name,
@@ -89,7 +89,7 @@ def _start(server: Server, visitor: gr.Request, sent: Any) -> Generator[Any, Non
         return cast(Any, server.stream(visitor, (name, setup), run_study, seconds))
     # It needs no model and no GPU, but takes its turn so as not to slow down a race.
     job: Any = run_study((name, replace(setup, seed=secrets.randbelow(2**32))))
-    return cast(Any, server.device.stream(visitor.session_hash, job))
+    return cast(Any, server.queue.stream(visitor.session_hash, job))
 
 
 def _json(value: Any) -> str:

@@ -22,7 +22,7 @@ from starlette.middleware import Middleware
 
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
-from rest_demo.ui import look, page
+from rest_demo.ui import page, theme
 from rest_demo.ui.gpu import ZERO_GPU
 from rest_demo.ui.guard import Guard
 from rest_demo.ui.server import Server
@@ -53,7 +53,7 @@ def launch(
             print(f"Other computers can try http://{address}:{blocks.server_port}/")
         print(f"The page is at {blocks.local_url} (Ctrl-C stops it)", flush=True)
         if not ZERO_GPU:
-            server.device.submit(load)
+            server.queue.submit(load)
         if browser:
             webbrowser.open(str(blocks.local_url))
         while True:
@@ -109,7 +109,7 @@ def listen(server: Server, host: str, port: int | None, share: bool) -> gr.Block
     # It also polls its queue a thousand times a second, and each poll interrupts a pass.
     blocks._queue.sleep_when_free = 0.03
     blocks._queue.progress_update_sleep_when_free = 0.1
-    guard = Middleware(Guard, public=(ASSETS, look.PLOTLY_JS))
+    guard = Middleware(Guard, public=(ASSETS, theme.PLOTLY_JS))
     blocks.launch(
         server_name=host,
         server_port=port,
@@ -120,7 +120,7 @@ def listen(server: Server, host: str, port: int | None, share: bool) -> gr.Block
         state_session_capacity=500,
         app_kwargs={"middleware": [guard]},
         footer_links=["api"],
-        **look.launch_options(),
+        **theme.launch_options(),
         enable_monitoring=False,
         run_history=False,
         mcp_server=False,

@@ -13,8 +13,8 @@ from rest_demo.ui import (
     datastores_tab,
     experiments_tab,
     learn_tab,
-    look,
     race_tab,
+    theme,
     uploads,
 )
 from rest_demo.ui.server import Server
@@ -38,7 +38,7 @@ def build(server: Server) -> gr.Blocks:
 
     with gr.Blocks(title="REST Demo", analytics_enabled=False, fill_width=True) as blocks:
         notice = gr.HTML(elem_id="startup", visible=False, padding=False)
-        look.masthead()
+        theme.masthead()
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab("Race", id="race"):
                 race = race_tab.build(server)

@@ -13,10 +13,10 @@ from typing import Any
 
 import gradio as gr
 
-from rest_demo.decoding.records import Record
-from rest_demo.decoding.trace import to_json
 from rest_demo.errors import UserError
-from rest_demo.ui import look
+from rest_demo.tracing.records import Record
+from rest_demo.tracing.trace import to_json
+from rest_demo.ui import theme
 
 WINDOW_CHARACTERS = 64_000
 # Each update costs both ends time that the model could use, so steps travel together.
@@ -32,8 +32,8 @@ _runs = itertools.count(time.time_ns() // 1_000_000)
 
 def embed(elem_id: str, recording: Path) -> gr.HTML:
     """A player that plays `recording`, a trace file under assets/, until it is fed a live run."""
-    value = _line(next(_runs), 0, "recording", {"url": look.url(recording)})
-    return look.widget("player/embed.js", value, elem_id=elem_id)
+    value = _line(next(_runs), 0, "recording", {"url": theme.url(recording)})
+    return theme.widget("player/embed.js", value, elem_id=elem_id)
 
 
 def is_local(visitor: gr.Request) -> bool:

@@ -9,9 +9,9 @@ import gradio as gr
 from gradio.components import Component
 from gradio.context import Context
 
-from rest_demo.decoding.records import Record
 from rest_demo.paths import ASSETS
 from rest_demo.settings import Settings
+from rest_demo.tracing.records import Record
 from rest_demo.ui import player, race_settings
 from rest_demo.ui.server import Server
 
@@ -74,7 +74,7 @@ def build(server: Server) -> RaceTab:
         form = race_settings.build(server)
     screen = player.embed("race-player", FIRST_SCREEN)
 
-    def race(values: dict[Component, Any], visitor: gr.Request) -> Iterator[str]:
+    def start_race(values: dict[Component, Any], visitor: gr.Request) -> Iterator[str]:
         def start() -> Iterator[Record]:
             request = server.request(
                 visitor,
@@ -102,7 +102,7 @@ def build(server: Server) -> RaceTab:
         starts.append(button.click(None, outputs=filled, js=f"() => {values}", **_QUIET).then)
     for listen in starts:
         listen(
-            race,
+            start_race,
             {prompt, *form.inputs},
             screen,
             trigger_mode="multiple",

@@ -8,18 +8,18 @@ from typing import Any
 import gradio as gr
 
 from rest_demo.datastore.catalog import DEFAULTS
-from rest_demo.decoding.records import Record, Status
 from rest_demo.errors import UserError
+from rest_demo.racing.run_queue import RunQueue
 from rest_demo.settings import ModelChoice, Request, Settings
+from rest_demo.tracing.records import Record, Status
 from rest_demo.ui import gpu, uploads
-from rest_demo.ui.device import Device
 from rest_demo.ui.limits import Limits
 from rest_demo.ui.startup import Startup
 
 
-def race(request: Request) -> Iterator[Record]:
+def run_request(request: Request) -> Iterator[Record]:
     """`engine.run`, imported on first use so that the page need not wait for torch."""
-    from rest_demo.decoding import engine
+    from rest_demo.racing import engine
 
     yield from engine.run(request)
 
@@ -43,7 +43,7 @@ class Server:
         )
         self.lessons = lessons
         self.limits = limits
-        self.device = Device(limits.queue_limit)
+        self.queue = RunQueue(limits.queue_limit)
         self.startup = Startup(model, self.datastores)
 
     def offered(self, visitor: gr.Request | None) -> dict[str, str]:
@@ -97,7 +97,7 @@ class Server:
         self,
         visitor: gr.Request | None,
         request: Any,
-        job: gpu.Job = race,
+        job: gpu.Job = run_request,
         seconds: float | None = None,
     ) -> Iterator[Any]:
         """Wait for the model and the device, yielding `Status`; then yield from `job(request)`.
@@ -108,12 +108,12 @@ class Server:
         """
         call = gpu.call(job, request, gpu.seconds_for(request) if seconds is None else seconds)
         owner = visitor.session_hash if visitor else None
-        return self.device.stream(owner, call, before=self.loading())
+        return self.queue.stream(owner, call, before=self.loading())
 
     def stop(self, visitor: gr.Request) -> None:
         """Free the device and the queue of this visitor's runs."""
         if visitor.session_hash:
-            self.device.stop(visitor.session_hash)
+            self.queue.stop(visitor.session_hash)
 
     def loading(self) -> Iterator[Status]:
         """The start-up's progress. Ends when the model is ready; `UserError` if it never will."""

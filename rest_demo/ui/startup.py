@@ -10,11 +10,11 @@ from pathlib import Path
 
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from rest_demo.decoding.records import Status
 from rest_demo.errors import UserError
 from rest_demo.progress import Progress
+from rest_demo.racing.run_queue import TICK_SECONDS
 from rest_demo.settings import ModelChoice
-from rest_demo.ui.device import TICK_SECONDS
+from rest_demo.tracing.records import Status
 from rest_demo.ui.gpu import ZERO_GPU
 
 
@@ -52,8 +52,8 @@ class Startup:
 
     def _load(self, report: Progress) -> None:
         with _sharing_the_interpreter():
-            from rest_demo.decoding import engine
             from rest_demo.model.loading import load_draft_model
+            from rest_demo.racing import engine
 
         engine.prepare(self._model, self._datastores, report)
         if ZERO_GPU:

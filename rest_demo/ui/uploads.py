@@ -16,14 +16,14 @@ from typing import Any
 
 import gradio as gr
 
+from rest_demo.corpus.documents import Corpus, Document
+from rest_demo.corpus.encoding import open_bytes
+from rest_demo.corpus.fields import CHOOSE_A_FIELD
+from rest_demo.corpus.files import File, Reading, corpus_of_files
+from rest_demo.corpus.records import record_format
+from rest_demo.corpus.text import clean
 from rest_demo.datastore.build import build
 from rest_demo.datastore.catalog import close_datastore
-from rest_demo.datastore.corpus import Corpus, Document
-from rest_demo.datastore.encoding import open_bytes
-from rest_demo.datastore.fields import CHOOSE_A_FIELD
-from rest_demo.datastore.files import File, Reading, corpus_of_files
-from rest_demo.datastore.records import record_format
-from rest_demo.datastore.text import clean
 from rest_demo.errors import UserError
 
 MAX_BYTES = 10 * 10**6  # of one upload, unpacked

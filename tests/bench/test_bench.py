@@ -5,7 +5,7 @@ import pytest
 from rest_demo.bench.measurement import Measurement, compare, copies
 from rest_demo.bench.summary import summarise
 from rest_demo.cli import main
-from rest_demo.decoding.records import Seconds
+from rest_demo.tracing.records import Seconds
 
 METHODS = ["plain", "rest", "lookup", "blend", "transformers", "transformers-lookup"]
 ODD = "<b>[red]$x^2$\x1b[2J"

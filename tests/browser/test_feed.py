@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import gradio as gr
 import pytest
 
-from rest_demo.decoding.records import Status
 from rest_demo.errors import UserError
+from rest_demo.tracing.records import Status
 from rest_demo.ui import player
 from tests.browser import traces
 

@@ -8,11 +8,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from rest_demo.decoding.records import Status
-from rest_demo.decoding.trace import read_trace
 from rest_demo.paths import ASSETS
-from rest_demo.ui import look
+from rest_demo.tracing.records import Status
+from rest_demo.tracing.trace import read_trace
 from rest_demo.ui import player as values
+from rest_demo.ui import theme
 from tests.browser import traces
 
 SHEETS = [path.name for path in (ASSETS / "player").glob("*.css")]
@@ -39,7 +39,7 @@ def bare_site(tmp_path_factory):
 
     class Handler(SimpleHTTPRequestHandler):
         def translate_path(self, path):
-            known = {"/": index, "/plotly.js": look.PLOTLY_JS}
+            known = {"/": index, "/plotly.js": theme.PLOTLY_JS}
             return str(known.get(path, ASSETS / "player" / path.rpartition("/")[2]))
 
         def log_message(self, *_):

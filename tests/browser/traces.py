@@ -1,6 +1,7 @@
 """Hand-made traces, so that a test knows what every panel must show."""
 
-from rest_demo.decoding.records import (
+from rest_demo.settings import Settings
+from rest_demo.tracing.records import (
     Choice,
     Header,
     LaneResult,
@@ -14,8 +15,7 @@ from rest_demo.decoding.records import (
     Step,
     Verdict,
 )
-from rest_demo.decoding.trace import build_trace
-from rest_demo.settings import Settings
+from rest_demo.tracing.trace import build_trace
 
 AWKWARD = [
     "<img/src=x/onerror=alert(1)>",

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from rest_demo.cli import generate, main
-from rest_demo.decoding.records import Node, Seconds, Step
 from rest_demo.model import shapes
+from rest_demo.tracing.records import Node, Seconds, Step
 
 
 def test_help_imports_nothing_heavy():

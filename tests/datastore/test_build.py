@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
-from rest_demo.datastore import text
+from rest_demo.corpus import text
+from rest_demo.corpus.files import corpus_of_paths
 from rest_demo.datastore.build import build, build_from_texts, corpus_of_texts
-from rest_demo.datastore.files import corpus_of_paths
 from rest_demo.datastore.phrases import look_up
 from rest_demo.errors import UserError
 from tests.datastore.tools import FIELDS, scan, texts, write

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rest_demo.datastore.build import build, build_from_texts, corpus_of_texts
-from rest_demo.datastore.shard import Gathering
+from rest_demo.datastore.shard import ShardBuilder
 from rest_demo.datastore.store import Datastore
 from rest_demo.datastore.verify import verify
 from rest_demo.errors import UserError
@@ -49,8 +49,8 @@ def folder(tmp_path, tokenizer):
 @pytest.fixture
 def sorts(monkeypatch):
     """Grows by one for each shard that is sorted."""
-    calls, sort = [], Gathering.sort
-    monkeypatch.setattr(Gathering, "sort", lambda self: calls.append(self) or sort(self))
+    calls, sort = [], ShardBuilder.sort
+    monkeypatch.setattr(ShardBuilder, "sort", lambda self: calls.append(self) or sort(self))
     return calls
 
 

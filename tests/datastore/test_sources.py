@@ -10,9 +10,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from rest_demo.datastore import records
-from rest_demo.datastore.corpus import Chat
-from rest_demo.datastore.files import corpus_of_paths
+from rest_demo.corpus import records
+from rest_demo.corpus.documents import Chat
+from rest_demo.corpus.files import corpus_of_paths
 from rest_demo.errors import UserError
 from tests.datastore.tools import contents, write
 

@@ -2,7 +2,7 @@
 
 import struct
 
-from rest_demo.datastore.files import Reading, corpus_of_paths
+from rest_demo.corpus.files import Reading, corpus_of_paths
 
 FIELDS = [f"Field {n} was sown with {crop}." for n, crop in enumerate(["barley", "oats"] * 10)]
 

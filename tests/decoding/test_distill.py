@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from rest_demo import Drafter, Settings, UserError
-from rest_demo.decoding.distill import distill
+from rest_demo.distill import distill
 from rest_demo.model.batch import generate_batch
 from rest_demo.model.sampling import Sampler
 from tests import tiny

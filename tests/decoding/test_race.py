@@ -6,10 +6,11 @@ import torch
 
 import rest_demo
 from rest_demo import Datastore, Drafter, DraftTree, Settings, Step, UserError
-from rest_demo.decoding import engine, loop
-from rest_demo.decoding.verdict import judge
+from rest_demo.decoding import loop
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.model.sampling import Sampler
+from rest_demo.racing import engine
+from rest_demo.racing.verdict import judge
 from rest_demo.settings import ModelChoice, Request
 from tests import tiny
 

@@ -146,7 +146,7 @@ def test_a_draft_model_must_share_the_tokenizer_and_be_smaller(tiny_folder, tmp_
 
 def test_a_calibration_on_a_busy_machine_is_redone_once_it_is_quiet(monkeypatch):
     monkeypatch.setattr(hardware.OtherPrograms, "were_busy", lambda self: True)
-    measured = calibration.calibrate(tiny.model(hidden_size=16))
+    measured = calibration.measure(tiny.model(hidden_size=16))
     assert calibration.remembered(tiny.model(hidden_size=16)) == measured
     monkeypatch.setattr(hardware.OtherPrograms, "were_busy", lambda self: False)
     assert calibration.remembered(tiny.model(hidden_size=16)) is None
@@ -154,7 +154,7 @@ def test_a_calibration_on_a_busy_machine_is_redone_once_it_is_quiet(monkeypatch)
 
 def test_the_calibration_is_kept_on_disk_and_redone_if_damaged(monkeypatch):
     monkeypatch.setattr(hardware.OtherPrograms, "were_busy", lambda self: False)
-    measured = calibration.calibrate(tiny.model(hidden_size=16))
+    measured = calibration.measure(tiny.model(hidden_size=16))
     assert calibration.remembered(tiny.model(hidden_size=16)) == measured
     assert calibration.remembered(tiny.model(hidden_size=48)) is None
     calibration._path(tiny.model(hidden_size=16)).write_text('{"nodes": [0]}', encoding="utf-8")

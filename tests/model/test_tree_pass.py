@@ -12,9 +12,9 @@ from torch.utils._pytree import tree_leaves
 from rest_demo import Drafter, DraftNode, DraftTree, Settings, UserError
 from rest_demo.model import prepack, selfcheck
 from rest_demo.model.llama import LlamaRunner
-from rest_demo.model.reader import Reader
 from rest_demo.model.runner import GeneralRunner
 from rest_demo.model.sampling import Sampler
+from rest_demo.model.sequence import TokenSequence
 from tests import tiny
 
 WINDOW = {"sliding_window": 5}
@@ -64,8 +64,8 @@ def pair(name):
 @given(st.lists(tokens, min_size=1, max_size=12), trees(), st.integers(0, 12))
 def test_any_tree_gives_the_logits_of_its_paths(name, text, tree, pick):
     model, network = pair(name)
-    reader, paths = model.reader(), tree.paths()
-    logits = reader.verify(text, tree.tokens, tree.parents)
+    sequence, paths = model.new_sequence(), tree.paths()
+    logits = sequence.verify(text, tree.tokens, tree.parents)
     row = pick % len(paths)
     for checked in {0, row, len(paths) - 1}:
         expected = network(torch.tensor([[*text, *paths[checked]]])).logits[0, -1]
@@ -74,9 +74,9 @@ def test_any_tree_gives_the_logits_of_its_paths(name, text, tree, pick):
     kept, node = [], row - 1
     while node >= 0:
         kept, node = [node, *kept], tree.parents[node]
-    reader.keep(kept)
+    sequence.keep(kept)
     expected = network(torch.tensor([[*text, *paths[row], 7]])).logits[0, -1]
-    torch.testing.assert_close(reader.read([7])[0], expected, atol=2e-4, rtol=2e-4)
+    torch.testing.assert_close(sequence.extend([7])[0], expected, atol=2e-4, rtol=2e-4)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -106,7 +106,7 @@ def test_a_long_prompt_is_read_in_pieces():
     model, network = pair("llama")
     text = [n * n % 32 for n in range(1100)]
     expected = network(torch.tensor([text])).logits[0, -1]
-    torch.testing.assert_close(model.reader().read(text)[0], expected, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(model.new_sequence().extend(text)[0], expected, atol=1e-3, rtol=1e-3)
 
 
 def test_the_self_check_refuses_a_model_that_ignores_positions():
@@ -137,12 +137,12 @@ class OneDevice(TorchFunctionMode):
 
 @pytest.mark.parametrize("kind", [LlamaRunner, GeneralRunner])
 def test_no_tensor_is_left_on_the_cpu(kind):
-    reader = Reader(kind(tiny.network(vocab_size=32)).to("meta"), torch.device("meta"))
+    sequence = TokenSequence(kind(tiny.network(vocab_size=32)).to("meta"), torch.device("meta"))
     sampler = Sampler(Settings(temperature=1, top_k=4, top_p=0.9, repetition_penalty=1.2))
     with OneDevice():
-        logits = reader.verify([1, 2, 3], [4, 5, 6], [-1, -1, 1])
-        reader.keep([1, 2])
+        logits = sequence.verify([1, 2, 3], [4, 5, 6], [-1, -1, 1])
+        sequence.keep([1, 2])
         assert sampler.distribution(logits, [[1]] * 4).shape == (4, 32)
-        assert (reader.read([7]).device.type, reader.length) == ("meta", 6)
+        assert (sequence.extend([7]).device.type, sequence.length) == ("meta", 6)
         with pytest.raises(AssertionError, match="mixes devices"):
             logits + torch.ones(32)

@@ -6,8 +6,8 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
-from rest_demo.decoding.trace import read_trace
 from rest_demo.paths import ASSETS
+from rest_demo.tracing.trace import read_trace
 from rest_demo.ui.guard import BODY_BYTES
 from tests.server.classroom import outcome, wait_for_place
 from tests.server.visitor import Visitor, http

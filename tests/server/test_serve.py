@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from rest_demo import cli
-from rest_demo.decoding import engine
 from rest_demo.errors import UserError
+from rest_demo.racing import engine
 from rest_demo.settings import ModelChoice
 from rest_demo.ui import launch
 from rest_demo.ui.startup import Startup

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from rest_demo import cli
-from rest_demo.decoding import engine
+from rest_demo.racing import engine
 from tests import tiny
 
 HELD = 4

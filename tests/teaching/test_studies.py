@@ -11,7 +11,6 @@ from scipy.stats import chisquare
 
 import rest_demo
 from rest_demo.decoding import acceptance
-from rest_demo.decoding.trace import read_trace
 from rest_demo.drafting import registry
 from rest_demo.errors import UserError
 from rest_demo.paths import CORPORA
@@ -19,6 +18,7 @@ from rest_demo.settings import ModelChoice, Settings
 from rest_demo.teaching import compare, draws, experiments, prompts, toy
 from rest_demo.teaching.finding import Setup, read_recording, write_recording
 from rest_demo.teaching.studies import STUDIES, run_study
+from rest_demo.tracing.trace import read_trace
 from tests import tiny
 
 ROOT = Path(__file__).parents[2]

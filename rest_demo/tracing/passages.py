@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 from rest_demo.datastore.store import Datastore, Occurrence
-from rest_demo.decoding.records import Match, Passage, Row
 from rest_demo.drafting.tree import DraftNode, DraftTree, Suffix
-from rest_demo.model.tokenizer import decode, token_label
+from rest_demo.model.tokenizer import detokenize, token_label
+from rest_demo.tracing.records import Match, Passage, Row
 
 _BEFORE, _AFTER = 10, 10  # tokens around a match
 _ROWS, _NODE_PASSAGES = 8, 2
@@ -114,7 +114,7 @@ class Passages:
         tokens, cuts = list[int](), [0]
         for part in parts:
             tokens += part
-            whole = decode(self._tokenizer, tokens)
+            whole = detokenize(self._tokenizer, tokens)
             cuts.append(len(whole.rstrip("\ufffd")))
         texts = [whole[start:end] for start, end in pairwise(cuts)]
         return [texts[0].lstrip("\ufffd"), *texts[1:]]

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from rest_demo.datastore.fields import WhichTextError, normal
+from rest_demo.corpus.fields import WhichTextError, normal
 from rest_demo.errors import UserError
 
 _SAMPLE_CHARACTERS = 2**18

@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from rest_demo.datastore.corpus import Chat, Document
-from rest_demo.datastore.text import clean, split_text
+from rest_demo.corpus.documents import Chat, Document
+from rest_demo.corpus.text import clean, split_text
 from rest_demo.errors import UserError
 
 _CHAT_FIELDS = ("messages", "conversations", "conversation")

@@ -1,13 +1,13 @@
 """Turning a lane's passes into `Step` records. None of this is on a clock."""
 
 from rest_demo.decoding.loop import Pass
-from rest_demo.decoding.passages import Passages
-from rest_demo.decoding.records import Choice, Fate, Node, Step
 from rest_demo.decoding.text import Text
 from rest_demo.drafting.tree import ROOT
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler, top_tokens
 from rest_demo.model.tokenizer import token_label
+from rest_demo.tracing.passages import Passages
+from rest_demo.tracing.records import Choice, Fate, Node, Step
 
 _CHOICES = 5
 

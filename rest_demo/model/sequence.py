@@ -6,20 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rest_demo import interrupt
+from rest_demo.model.rows import ancestry, row
 from rest_demo.model.runner import Runner
 
 _CHUNK = 1024  # a long prompt goes in pieces, since its mask grows with the square
 
 
-def ancestry(parents: Sequence[int]) -> np.ndarray:
-    """The tree's attention mask. Row and column 0 are the root; node i is i + 1."""
-    sees = np.eye(len(parents) + 1, dtype=bool)
-    for node, parent in enumerate(parents):
-        sees[node + 1] |= sees[parent + 1]
-    return sees
-
-
-class Reader:
+class TokenSequence:
     def __init__(self, runner: Runner, device: torch.device) -> None:
         self._runner, self._device = runner, device
         self._cache = runner.new_cache()
@@ -30,9 +24,10 @@ class Reader:
         return self._cache.length
 
     @torch.inference_mode()
-    def read(self, tokens: Sequence[int]) -> Tensor:
+    def extend(self, tokens: Sequence[int]) -> Tensor:
         """Append tokens. Returns the logits after the last: [1, vocabulary]."""
         for start in range(0, len(tokens), _CHUNK):
+            interrupt.check()
             chunk = tokens[start : start + _CHUNK]
             inputs = self._tensor([chunk, range(self.length, self.length + len(chunk))])
             logits = self._runner(inputs[:1], inputs[1:], None, self._cache, 1)
@@ -48,9 +43,9 @@ class Reader:
         """
         self._root = self.length + len(unread) - 1
         if not tokens:
-            return self.read(unread)
+            return self.extend(unread)
         if len(unread) > 1:
-            self.read(unread[:-1])
+            self.extend(unread[:-1])
         sees = ancestry(parents)
         positions = self._root + sees.sum(1) - 1  # a node's position follows from its depth
         visible = np.concatenate([np.ones((len(sees), self._root), dtype=bool), sees], axis=1)
@@ -61,7 +56,7 @@ class Reader:
     @torch.inference_mode()
     def keep(self, path: Sequence[int]) -> None:
         """Forget the last tree, but for its root and these nodes."""
-        self._cache.keep(self._root + 1, [self._root + 1 + node for node in path])
+        self._cache.keep(self._root + 1, [self._root + row(node) for node in path])
 
     @torch.inference_mode()
     def rewind(self, length: int) -> None:

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rest_demo.decoding.records import Header, Record, Result, Step
 from rest_demo.errors import UserError
 from rest_demo.settings import Settings
+from rest_demo.tracing.records import Header, Record, Result, Step
 
 FORMAT, VERSION = "rest-demo-trace", 1
 MAX_BYTES = 256 * 2**20

@@ -4,23 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from rest_demo import process
 from rest_demo.datastore.catalog import DEFAULTS, open_datastore
 from rest_demo.datastore.store import Datastore
-from rest_demo.decoding.passages import Passages
-from rest_demo.decoding.race import race
-from rest_demo.decoding.records import DatastoreInfo, Header, Record, Status
 from rest_demo.drafting.drafter import Resources
 from rest_demo.drafting.registry import find_drafter
-from rest_demo.model import hardware
+from rest_demo.model import calibration, hardware
+from rest_demo.model.defaults import model_name
 from rest_demo.model.loading import load_draft_model, load_model
 from rest_demo.model.model import Model
-from rest_demo.model.tokenizer import model_name
 from rest_demo.progress import Progress, silent
+from rest_demo.racing.lanes import run_lanes
 from rest_demo.settings import ModelChoice, Request
+from rest_demo.tracing.passages import Passages
+from rest_demo.tracing.records import DatastoreInfo, Header, Record, Status
 
 
 def run(request: Request, progress: Progress = silent) -> Iterator[Record]:
     """Yield any `Status`, the `Header`, every lane's `Step`s as they happen, and the `Result`."""
+    process.after_torch()
     kinds = [find_drafter(name) for name in request.drafters]
     model = load_model(request.model)
     model.encode_prompt(request.prompt, request.settings)  # refuse it before anything slow
@@ -40,7 +42,7 @@ def run_on(
     prompt = model.encode_prompt(request.prompt, request.settings)
     for used in filter(None, (model, draft_model)):
         yield from _warm_up(used)
-    costs = model.calibrate().costs
+    costs = calibration.calibrate(model).costs
     resources = Resources(request.settings, costs, stores, model.vocabulary, draft_model)
     drafters = {name: find_drafter(name)(resources) for name in request.drafters}
     yield Header(
@@ -55,11 +57,12 @@ def run_on(
     )
     passages = Passages(model.tokenizer, stores, len(prompt), request.details)
     with hardware.enough_memory(model.name):
-        yield from race(model, drafters, prompt, passages)
+        yield from run_lanes(model, drafters, prompt, passages)
 
 
 def prepare(choice: ModelChoice, datastores: Sequence[str] | None, progress: Progress) -> None:
     """Fetch, build and load what runs will need. It computes nothing on a GPU."""
+    process.after_torch()
     progress(f"Loading {model_name(choice)}", 0, None)
     open_stores(load_model(choice), datastores, progress)
 
@@ -75,7 +78,7 @@ def open_stores(model: Model, names: Sequence[str] | None, progress: Progress) -
 
 
 def _warm_up(model: Model) -> Iterator[Status]:
-    if not model.calibrated:
+    if not calibration.is_calibrated(model):
         yield Status(f"Checking {model.info.name} and timing its passes, once for this device")
-        model.calibrate()
-    model.warm_up()
+        calibration.calibrate(model)
+    calibration.warm_up(model)

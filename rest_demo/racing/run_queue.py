@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from rest_demo.decoding.records import Status
 from rest_demo.errors import UserError
+from rest_demo.tracing.records import Status
 
 TICK_SECONDS = 1.0  # Gradio can cancel a generator only at a yield, so waiting ones yield too
 PATIENCE_SECONDS = 30.0  # for a reader that neither reads on nor leaves, while others wait
@@ -34,7 +34,7 @@ class _Turn:
     abandoned: bool = False
 
 
-class Device:
+class RunQueue:
     def __init__(self, queue_limit: int) -> None:
         self._queue_limit = queue_limit
         self._turns: list[_Turn] = []  # the first has the device

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from glob import glob
 from pathlib import Path
 
-from rest_demo.datastore.corpus import Corpus, Document
-from rest_demo.datastore.encoding import Meter, NotTextError, UnknownEncodingError, open_text
-from rest_demo.datastore.fields import (
+from rest_demo.corpus.documents import Corpus, Document
+from rest_demo.corpus.encoding import Meter, NotTextError, UnknownEncodingError, open_text
+from rest_demo.corpus.fields import (
     KNOWN_FIELDS,
     NoTextError,
     WhichTextError,
@@ -17,11 +17,11 @@ from rest_demo.datastore.fields import (
     is_chat,
     normal,
 )
-from rest_demo.datastore.fingerprint import digest
-from rest_demo.datastore.records import read_records, record_format
+from rest_demo.corpus.records import read_records, record_format
+from rest_demo.corpus.text import PIECE_CHARACTERS, clean, split_text
 from rest_demo.datastore.target import is_datastore
-from rest_demo.datastore.text import PIECE_CHARACTERS, clean, split_text
 from rest_demo.errors import UserError
+from rest_demo.fingerprint import digest
 
 _TOOL_FOLDERS = {
     *(".git", ".hg", ".svn", ".venv", ".tox", ".nox", ".ipynb_checkpoints", "__MACOSX"),

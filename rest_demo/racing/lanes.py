@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rest_demo.decoding.loop import decode
-from rest_demo.decoding.passages import Passages
-from rest_demo.decoding.recorder import Recorder
-from rest_demo.decoding.records import LaneResult, Result, Seconds, Step
 from rest_demo.decoding.text import Text
-from rest_demo.decoding.verdict import judge
 from rest_demo.drafting.drafter import Drafter
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
+from rest_demo.racing.verdict import judge
+from rest_demo.tracing.passages import Passages
+from rest_demo.tracing.recorder import Recorder
+from rest_demo.tracing.records import LaneResult, Result, Seconds, Step
 
 
 class Lane:
@@ -34,7 +34,7 @@ class Lane:
         return [step.clock for step in self.steps for _ in step.tokens]
 
 
-def race(
+def run_lanes(
     model: Model, drafters: Mapping[str, Drafter], prompt: list[int], passages: Passages
 ) -> Iterator[Step | Result]:
     """The lane with the least text goes next, so that all meet the machine's noise alike."""

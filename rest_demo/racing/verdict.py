@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import torch
 
-from rest_demo.decoding.records import Verdict
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
 from rest_demo.model.selfcheck import TOLERANCE
+from rest_demo.tracing.records import Verdict
 
 
 def judge(
@@ -26,7 +26,7 @@ def judge(
     gap = None
     if at < shared:
         history, pair = [*prompt, *plain[:at]], (answer[at], plain[at])
-        logits = model.reader().read(history).float()
+        logits = model.new_sequence().extend(history).float()
         gap = abs(float(logits[0, pair[0]] - logits[0, pair[1]]))
         slack = TOLERANCE[model.info.dtype] * float(logits.abs().max()) / 4
         if all(_within_reach(token, logits, slack, sampler, history) for token in pair):

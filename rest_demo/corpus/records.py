@@ -10,9 +10,9 @@ from gzip import GzipFile
 from pathlib import Path
 from typing import IO, Any
 
-from rest_demo.datastore.delimited import read_delimited
-from rest_demo.datastore.encoding import Meter, open_bytes, open_text
-from rest_demo.datastore.fields import KNOWN_FIELDS, is_chat, normal
+from rest_demo.corpus.delimited import read_delimited
+from rest_demo.corpus.encoding import Meter, open_bytes, open_text
+from rest_demo.corpus.fields import KNOWN_FIELDS, is_chat, normal
 from rest_demo.errors import UserError
 
 Row = tuple[int, dict[str, Any]]  # the line where it starts (in Parquet, its number), its fields

@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rest_demo.decoding.records import Status
 from rest_demo.errors import UserError
-from rest_demo.ui import device as device_module
-from rest_demo.ui.device import Device
+from rest_demo.racing import run_queue
+from rest_demo.racing.run_queue import RunQueue
+from rest_demo.tracing.records import Status
 
 
 @pytest.fixture(autouse=True)
 def quick_ticks(monkeypatch):
-    monkeypatch.setattr(device_module, "TICK_SECONDS", 0.01)
+    monkeypatch.setattr(run_queue, "TICK_SECONDS", 0.01)
 
 
 def job(name, log, steps=3):
@@ -31,7 +31,7 @@ def results(stream):
 
 
 def test_thirty_jobs_at_once_never_overlap_and_each_reader_gets_its_own():
-    device, log, together = Device(queue_limit=29), [], threading.Barrier(30)
+    device, log, together = RunQueue(queue_limit=29), [], threading.Barrier(30)
 
     def visit(name):
         together.wait()
@@ -45,7 +45,7 @@ def test_thirty_jobs_at_once_never_overlap_and_each_reader_gets_its_own():
 
 
 def test_those_who_wait_see_their_place_and_move_up():
-    device, log = Device(queue_limit=2), []
+    device, log = RunQueue(queue_limit=2), []
     first, second, third = (device.stream(name, job(name, log)) for name in "abc")
     assert next(first) == ("a", 0)
     assert "number 1 " in next(second).message
@@ -58,7 +58,7 @@ def test_those_who_wait_see_their_place_and_move_up():
 
 
 def test_a_full_queue_says_busy_until_there_is_room():
-    device, log = Device(queue_limit=1), []
+    device, log = RunQueue(queue_limit=1), []
     running, waiting = (device.stream(name, job(name, log)) for name in "ab")
     next(running), next(waiting)
     with pytest.raises(UserError, match="busy"):
@@ -69,7 +69,7 @@ def test_a_full_queue_says_busy_until_there_is_room():
 
 @pytest.mark.parametrize("leave", ["stop", "close"])
 def test_leaving_frees_the_device_with_no_further_step(leave):
-    device, log = Device(queue_limit=1), []
+    device, log = RunQueue(queue_limit=1), []
     first, second = device.stream("a", job("a", log, 100)), device.stream("b", job("b", log, 1))
     next(first), next(second)
     device.stop("a") if leave == "stop" else first.close()
@@ -79,7 +79,7 @@ def test_leaving_frees_the_device_with_no_further_step(leave):
 
 
 def test_stop_during_a_step_returns_at_once_and_the_next_job_waits_for_that_step():
-    device, log, begun, go_on = Device(queue_limit=1), [], threading.Event(), threading.Event()
+    device, log, begun, go_on = RunQueue(queue_limit=1), [], threading.Event(), threading.Event()
 
     def slow():
         begun.set()
@@ -98,7 +98,7 @@ def test_stop_during_a_step_returns_at_once_and_the_next_job_waits_for_that_step
 
 
 def test_stop_ends_only_its_own_visitors_runs():
-    device, log = Device(queue_limit=1), []
+    device, log = RunQueue(queue_limit=1), []
     first, second = (device.stream(name, job(name, log)) for name in "ab")
     next(first), next(second)
     device.stop("b")
@@ -111,15 +111,15 @@ def test_an_error_frees_the_device():
         yield "one step"
         raise UserError("It broke.")
 
-    device = Device(queue_limit=0)
+    device = RunQueue(queue_limit=0)
     with pytest.raises(UserError, match="It broke"):
         list(device.stream("a", failing()))
     assert list(device.stream("b", job("b", [], 1))) == [("b", 0)]
 
 
 def test_a_reader_that_hangs_gives_way_and_is_told(monkeypatch):
-    monkeypatch.setattr(device_module, "PATIENCE_SECONDS", 0)
-    device, log = Device(queue_limit=1), []
+    monkeypatch.setattr(run_queue, "PATIENCE_SECONDS", 0)
+    device, log = RunQueue(queue_limit=1), []
     hung = device.stream("a", job("a", log))
     next(hung)
     assert results(device.stream("b", job("b", log, 1))) == [("b", 0)]
@@ -128,7 +128,7 @@ def test_a_reader_that_hangs_gives_way_and_is_told(monkeypatch):
 
 
 def test_steps_share_one_thread_and_see_their_visitors_context():
-    device, visitor = Device(queue_limit=0), contextvars.ContextVar("visitor")
+    device, visitor = RunQueue(queue_limit=0), contextvars.ContextVar("visitor")
 
     def looking():
         for _ in range(3):

@@ -1,0 +1,1 @@
+"""Reading users' files and datasets into documents and prompts, without torch."""

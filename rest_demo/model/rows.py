@@ -1,0 +1,20 @@
+"""The rows of a tree pass: the root comes first, and then every node in order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+ROOT = -1  # the text's last token, from which every branch starts
+
+
+def row(node: int) -> int:
+    """The row of a node, or of `ROOT`, in the pass's mask and logits."""
+    return node + 1
+
+
+def ancestry(parents: Sequence[int]) -> np.ndarray:
+    """The tree's attention mask: each row sees itself and all that its parent sees."""
+    sees = np.eye(1 + len(parents), dtype=bool)
+    for node, parent in enumerate(parents):
+        sees[row(node)] |= sees[row(parent)]
+    return sees
