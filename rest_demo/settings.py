@@ -93,9 +93,17 @@ class ModelChoice:
 
     name: str | None = None
     device: str = "auto"
-    dtype: str = "auto"
+    dtype: str = "auto"  # of the arithmetic
+    weight_bits: int | str = "auto"  # in which the linear layers are held
+    cuda_graphs: bool = True  # used only where they pass the self-check and measure faster
     draft_model: str | None = None
     trust_remote_code: bool = False
+
+    def __post_init__(self) -> None:
+        bits = str(self.weight_bits).strip().lower()
+        if bits not in ("auto", "32", "16", "8"):
+            raise UserError(f"weight-bits must be auto, 32, 16 or 8, not {self.weight_bits!r}.")
+        object.__setattr__(self, "weight_bits", bits if bits == "auto" else int(bits))
 
 
 @dataclass(frozen=True)

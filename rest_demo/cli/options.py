@@ -35,7 +35,18 @@ def add_model_options(parser: argparse.ArgumentParser, tokenizer_only: bool = Fa
     )
     if not tokenizer_only:
         group.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: detected)")
-        group.add_argument("--dtype", help="float32, float16 or bfloat16 (default: by device)")
+        group.add_argument(
+            "--dtype", help="the arithmetic: float32, float16 or bfloat16 (default: by device)"
+        )
+        group.add_argument(
+            "--weight-bits",
+            metavar="BITS",
+            help="32, 16, 8, or auto (default): the fewest that hold the checkpoint's values. "
+            "8 is faster on a CPU, but another model",
+        )
+        group.add_argument(
+            "--cuda-graphs", metavar="WHEN", help="auto (default): where they pay; or off"
+        )
         group.add_argument("--draft-model", help="the smaller model that drafter `model` uses")
 
 
@@ -44,9 +55,19 @@ def model_choice(args: argparse.Namespace) -> ModelChoice:
         name=_given(args, "model"),
         device=_given(args, "device") or "auto",
         dtype=_given(args, "dtype") or "auto",
+        weight_bits=_given(args, "weight_bits") or "auto",
+        cuda_graphs=_cuda_graphs(_given(args, "cuda_graphs") or "auto"),
         draft_model=_given(args, "draft_model"),
         trust_remote_code=_switch(_given(args, "trust_remote_code")),
     )
+
+
+def _cuda_graphs(when: str) -> bool:
+    if when.lower() in ("off", "0", "false", "no"):
+        return False
+    if when.lower() == "auto" or _switch(when):
+        return True
+    raise UserError(f"--cuda-graphs takes auto or off, not {when!r}.")
 
 
 def add_drafter_option(parser: argparse.ArgumentParser) -> None:
