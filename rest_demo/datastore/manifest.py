@@ -23,7 +23,10 @@ class DamagedError(UserError):
 
     def __str__(self) -> str:
         datastore, problem = self.args
-        return f"The datastore {datastore} is damaged: {problem}. Build or copy it again."
+        return (
+            f"The datastore {datastore} is damaged: {problem}. Build it again, or delete its "
+            "folder and then copy it again."
+        )
 
 
 @dataclass(frozen=True)

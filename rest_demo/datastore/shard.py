@@ -27,7 +27,6 @@ import numpy as np
 from rest_demo.datastore.manifest import DamagedError, ShardInfo
 
 _BLOCK = 2**22
-_MAP_FROM_BYTES = 2**20  # a mapping holds a file open, which a small shard is not worth
 
 
 def code_type(vocabulary: int) -> np.dtype:
@@ -105,15 +104,15 @@ class Shard:
             raise IndexError("names") from None
 
 
-def open_shard(folder: Path, info: ShardInfo, vocabulary: int) -> Shard:
-    """Check the file's size and map it. Its pages are read only when a search touches them."""
+def open_shard(folder: Path, info: ShardInfo, vocabulary: int, mapped: bool) -> Shard:
+    """Check the file's size and open it. A mapped page is read only when a search touches it."""
     path = folder / info.file
     try:
         if not path.is_file():
             raise DamagedError(folder, f"{info.file} is missing")
         if (size := path.stat().st_size) != info.nbytes:
             raise DamagedError(folder, f"{info.file} has {size:,} bytes, not {info.nbytes:,}")
-        if size < _MAP_FROM_BYTES:
+        if not mapped:
             return Shard(info, path.read_bytes(), vocabulary)
         with path.open("rb") as file:
             return Shard(info, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), vocabulary)

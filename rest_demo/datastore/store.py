@@ -4,6 +4,7 @@ All suffixes that start with one phrase are neighbours in a suffix array, so its
 one range of rows in each shard, found by binary search.
 """
 
+import copy
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,12 @@ import numpy as np
 
 from rest_demo.datastore.manifest import DamagedError, Manifest, ShardInfo, read_manifest
 from rest_demo.datastore.shard import Shard, ShardBuilder, open_shard
+
+# A mapping holds a file open, which a small shard is not worth.
+_MAP_SHARD_FROM_BYTES = 2**20
+# Reading a mapped file that another program has cut short kills the process, and `cp` cuts a file
+# short before it fills it. So a datastore that others may write is read whole, up to this size.
+MAX_READ_BYTES = 500 * 10**6
 
 
 @dataclass(slots=True)  # not frozen, which would triple the cost of making one
@@ -56,15 +63,22 @@ class Datastore:
         self._everything = Hits(0, self.tokens, [(shard, 0, len(shard.rows)) for shard in shards])
 
     @classmethod
-    def open(cls, folder: Path, name: str | None = None) -> "Datastore":
-        """Check the manifest and the sizes of the files, and map them."""
+    def open(
+        cls, folder: Path, name: str | None = None, *, may_be_overwritten: bool = False
+    ) -> "Datastore":
+        """Check the manifest and the sizes of the files, and map or read them."""
         manifest = read_manifest(folder)
+        fits = sum(info.nbytes for info in manifest.shards) <= MAX_READ_BYTES
         try:
-            shards = [open_shard(folder, info, manifest.vocabulary) for info in manifest.shards]
+            shards = []
+            for info in manifest.shards:
+                read = info.nbytes < _MAP_SHARD_FROM_BYTES or (may_be_overwritten and fits)
+                shards.append(open_shard(folder, info, manifest.vocabulary, mapped=not read))
         except DamagedError:
             if read_manifest(folder) == manifest:
                 raise
-            return cls.open(folder, name)  # a build replaced it this very moment
+            # A build replaced it this very moment.
+            return cls.open(folder, name, may_be_overwritten=may_be_overwritten)
         return cls(name or folder.resolve().name, folder, manifest, shards)
 
     @classmethod
@@ -84,6 +98,14 @@ class Datastore:
             shards.append(Shard(info, data, vocabulary))
         manifest = Manifest("", "", vocabulary, name, (), tuple(shard.info for shard in shards))
         return cls(name, None, manifest, shards)
+
+    def called(self, name: str) -> "Datastore":
+        """The same index under another name."""
+        if name == self.name:
+            return self
+        other = copy.copy(self)
+        other.name = name
+        return other
 
     def find(self, tokens: Sequence[int], within: Hits | None = None) -> Hits:
         """Where `tokens` occur. `within`, the hits of a prefix of them, shortens the search."""

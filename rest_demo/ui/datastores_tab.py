@@ -15,7 +15,8 @@ from typing import Any
 import gradio as gr
 
 from rest_demo.corpus.text import clean
-from rest_demo.datastore.catalog import open_datastore
+from rest_demo.datastore.catalog import labelled, open_datastore
+from rest_demo.datastore.labels import Labelled
 from rest_demo.datastore.phrases import examples, look_up
 from rest_demo.drafting.rest import rest_tree
 from rest_demo.errors import UserError
@@ -70,7 +71,7 @@ def link(server: Server, shelf: gr.HTML, chosen: gr.CheckboxGroup, tabs: gr.Tabs
     """Make "Race with it" tick that datastore alone in `chosen`, and show the Race tab."""
 
     def race_with(visitor: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
-        offered = list(server.offered(visitor))
+        offered = list(_offered(server, visitor))
         names = [name for name in offered if name == getattr(sent, "name", None)]
         return gr.update(choices=offered, value=names or offered), gr.Tabs(selected="race")
 
@@ -79,10 +80,9 @@ def link(server: Server, shelf: gr.HTML, chosen: gr.CheckboxGroup, tabs: gr.Tabs
 
 def _list(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
     tokenizer = load_tokenizer(server.model)
-    own = uploads.datastores_of(visitor).values()
     cards = []
-    for name, source in server.offered(visitor).items():
-        card: dict[str, Any] = {"name": name, "own": source in own}
+    for name, source in _offered(server, visitor).items():
+        card: dict[str, Any] = {"name": name, "own": source.is_upload}
         try:
             store = open_datastore(source, tokenizer)
             sizes = {"tokens": store.tokens, "documents": store.documents, "bytes": store.nbytes}
@@ -100,18 +100,19 @@ def _build(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str,
         raise UserError("The files did not arrive whole. Choose them again.") from None
     upload = uploads.Upload(files, _text(sent, "name"), _text(sent, "column"))
     folder, skipped = uploads.add(visitor, upload, load_tokenizer(server.model))
-    added = [name for name, source in server.offered(visitor).items() if source == folder]
+    added = [name for name, source in _offered(server, visitor).items() if source.place == folder]
     return _list(server, visitor, sent) | {"added": added, "skipped": skipped}
 
 
 def _remove(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
-    uploads.remove(visitor, server.offered(visitor).get(_text(sent, "name"), ""))
+    if source := _offered(server, visitor).get(_text(sent, "name")):
+        uploads.remove(visitor, source.place)
     return _list(server, visitor, sent)
 
 
 def _find(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
     name, phrase = _text(sent, "name"), _text(sent, "phrase")
-    if (source := server.offered(visitor).get(name)) is None:
+    if (source := _offered(server, visitor).get(name)) is None:
         raise UserError(f"There is no datastore called {name[:80]!r} here. Choose one in the list.")
     tokenizer = load_tokenizer(server.model)
     store = open_datastore(source, tokenizer)
@@ -124,6 +125,10 @@ def _find(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, 
     ]
     suffix = tree.suffixes[0]._asdict() if tree.suffixes else None
     return asdict(found) | {"name": name, "phrase": phrase, "suffix": suffix, "nodes": nodes}
+
+
+def _offered(server: Server, visitor: gr.Request) -> dict[str, Labelled]:
+    return uploads.offered_to(visitor, labelled(server.datastores))
 
 
 def _apologise() -> str:

@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -24,6 +24,7 @@ from rest_demo.corpus.records import record_format
 from rest_demo.corpus.text import clean
 from rest_demo.datastore.build import build
 from rest_demo.datastore.catalog import close_datastore
+from rest_demo.datastore.labels import Labelled, unused_label
 from rest_demo.errors import UserError
 
 MAX_BYTES = 10 * 10**6  # of one upload, unpacked
@@ -63,6 +64,15 @@ def datastores_of(visitor: gr.Request) -> dict[str, str]:
             return {}
         own.used = time.monotonic()
         return {name: str(folder) for name, folder in own.folders.items()}
+
+
+def offered_to(visitor: gr.Request | None, served: Mapping[str, Labelled]) -> dict[str, Labelled]:
+    """The server's datastores and this visitor's own, by label."""
+    offered = dict(served)
+    for name, folder in (datastores_of(visitor) if visitor else {}).items():
+        label = unused_label(name, offered)
+        offered[label] = Labelled(label, folder, is_upload=True)
+    return offered
 
 
 def add(visitor: gr.Request, upload: Upload, tokenizer: Any) -> tuple[str, Counter[str]]:

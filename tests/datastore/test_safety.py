@@ -136,7 +136,7 @@ def test_a_second_build_waits_for_the_first(tmp_path, tokenizer):
 
 
 def test_an_open_datastore_outlives_its_replacement(folder, tokenizer, monkeypatch):
-    monkeypatch.setattr("rest_demo.datastore.shard._MAP_FROM_BYTES", 0)
+    monkeypatch.setattr("rest_demo.datastore.store._MAP_SHARD_FROM_BYTES", 0)
     earlier = Datastore.open(folder)
     write(folder / "README.md", "The owner's own file.")
     assert texts(build(CORPUS, folder, tokenizer), tokenizer) == FIELDS
