@@ -41,10 +41,16 @@ __all__ = [
 
 # Imported on first use, so that `rest-demo --help` need not wait for numpy and torch.
 _LAZY = {
-    **dict.fromkeys(("generate", "load_model", "open_datastore", "race", "Model"), "api"),
-    **dict.fromkeys(("DraftNode", "DraftTree"), "drafting.tree"),
-    **dict.fromkeys(("Drafter", "register_drafter"), "drafting.registry"),
     "Datastore": "datastore.store",
+    "DraftNode": "drafting.tree",
+    "DraftTree": "drafting.tree",
+    "Drafter": "drafting.drafter",
+    "Model": "api",
+    "generate": "api",
+    "load_model": "api",
+    "open_datastore": "api",
+    "race": "api",
+    "register_drafter": "drafting.registry",
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from os import PathLike
+from typing import Literal
 
 from rest_demo.datastore import catalog
 from rest_demo.datastore.build import check_tokenizer
@@ -22,10 +23,18 @@ def load_model(
     dtype: str = "auto",
     *,
     trust_remote_code: bool = False,
+    weight_bits: int | Literal["auto"] = "auto",
+    cuda_graphs: bool = True,
 ) -> Model:
     """A causal model by Hub name or folder. With no name, the default for this device."""
-    name = None if name is None else str(name)
-    choice = ModelChoice(name=name, device=device, dtype=dtype, trust_remote_code=trust_remote_code)
+    choice = ModelChoice(
+        name=None if name is None else str(name),
+        device=device,
+        dtype=dtype,
+        trust_remote_code=trust_remote_code,
+        weight_bits=weight_bits,
+        cuda_graphs=cuda_graphs,
+    )
     return loading.load_model(choice)
 
 

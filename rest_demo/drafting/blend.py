@@ -6,7 +6,7 @@ Each node is looked up afresh, so a branch can leave one source and go on in ano
 import time
 from collections.abc import Sequence
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from rest_demo.drafting.drafter import Drafter, Resources
 from rest_demo.drafting.evidence import ContextSource, DatastoreSource, RecycledSource, Source, Tail
@@ -24,6 +24,9 @@ _CHOICES, _LEAST_CHOICE, _CHOICE_TEMPERATURE = 8, 0.01, 0.8
 
 
 class BlendDrafter(Drafter):
+    name = "blend"
+    label = "REST + context"
+    sources: ClassVar = {"datastore": "datastore", "context": "context", "recycled": "recycled"}
     uses_datastores = True
     recycles = True
     weights = "blend"

@@ -1,7 +1,7 @@
 """Classic speculative decoding: a smaller model writes ahead, one pass for each token."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from rest_demo.drafting.drafter import Drafter, Resources
 from rest_demo.drafting.sizing import Sizer
@@ -15,6 +15,9 @@ _FORGET = 0.98  # a step, so that a draft model that was given up on is tried ag
 
 
 class ModelDrafter(Drafter):
+    name = "model"
+    label = "Draft model"
+    sources: ClassVar = {"model": "draft model"}
     uses_draft_model = True
 
     def __init__(self, resources: Resources) -> None:

@@ -1,8 +1,8 @@
 """What every drafter is. A drafter lives for one run, so no run changes the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from rest_demo.costs import CostCurve
 from rest_demo.drafting.tree import DraftTree
@@ -33,6 +33,9 @@ class Drafter:
     far, prompt included: read it, do not change it.
     """
 
+    name = "plain"  # for flags and requests
+    label = "Plain decoding"  # for people
+    sources: ClassVar[Mapping[str, str]] = {}  # a label for each `source` that its nodes may have
     uses_datastores = False
     uses_draft_model = False
 

@@ -1,9 +1,14 @@
 """Drafting from the prompt and the output so far, and from nothing else."""
 
+from typing import ClassVar
+
 from rest_demo.drafting.blend import BlendDrafter
 
 
 class LookupDrafter(BlendDrafter):
+    name = "lookup"
+    label = "Context only"
+    sources: ClassVar = {"context": "context"}
     uses_datastores = False
     recycles = False
     weights = "lookup"

@@ -1,19 +1,21 @@
-"""The drafters, by the name that flags and requests use."""
+"""The drafters, by the name that flags and requests use.
 
-from rest_demo.drafting.blend import BlendDrafter
-from rest_demo.drafting.draft_model import ModelDrafter
+Every `Drafter` in this package that sets its own `name` is found here, so a new drafter is one
+new file. It then appears on the page, in Compare and in the commands.
+"""
+
+import pkgutil
+from collections.abc import Iterable
+from importlib import import_module
+
+from rest_demo import drafting
 from rest_demo.drafting.drafter import Drafter
-from rest_demo.drafting.lookup import LookupDrafter
-from rest_demo.drafting.rest import RestDrafter
 from rest_demo.errors import UserError
+from rest_demo.tracing.records import Method
 
-DRAFTERS: dict[str, type[Drafter]] = {
-    "plain": Drafter,
-    "rest": RestDrafter,
-    "lookup": LookupDrafter,
-    "blend": BlendDrafter,
-    "model": ModelDrafter,
-}
+_LISTED_FIRST = ("plain", "rest", "lookup", "blend", "model")  # any others follow
+
+DRAFTERS: dict[str, type[Drafter]] = {}
 
 
 def register_drafter(name: str, drafter: type[Drafter]) -> None:
@@ -27,3 +29,27 @@ def find_drafter(name: str) -> type[Drafter]:
     if name not in DRAFTERS:
         raise UserError(f"There is no drafter {name!r}. Choose from {', '.join(DRAFTERS)}.")
     return DRAFTERS[name]
+
+
+def methods(names: Iterable[str] | None = None) -> dict[str, Method]:
+    """How these drafters, or else all, describe themselves."""
+    described = {}
+    for name in DRAFTERS if names is None else names:
+        drafter = find_drafter(name)
+        # A label is not inherited, or every subclass would be called "Plain decoding".
+        described[name] = Method(vars(drafter).get("label", name), dict(drafter.sources))
+    return described
+
+
+def _discover() -> None:
+    found: dict[str, type[Drafter]] = {}
+    for file in pkgutil.iter_modules(drafting.__path__, f"{drafting.__name__}."):
+        for value in list(vars(import_module(file.name)).values()):
+            if not (isinstance(value, type) and issubclass(value, Drafter)):
+                continue
+            if "name" in vars(value) and found.setdefault(value.name, value) is not value:
+                raise UserError(f"Two drafters are named {value.name!r}. Rename one.")
+    DRAFTERS.update({name: found[name] for name in (*_LISTED_FIRST, *found)})
+
+
+_discover()

@@ -1,7 +1,7 @@
 """The paper's rule: the longest matching suffix, a trie of what follows it, the commonest nodes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,9 @@ _FOLLOWS, _DOUBT = 0.75, 1.8
 
 
 class RestDrafter(Drafter):
+    name = "rest"
+    label = "REST (paper)"
+    sources: ClassVar = {"datastore": "datastore"}
     uses_datastores = True
 
     def draft(self, tokens: list[int]) -> DraftTree:

@@ -15,7 +15,7 @@ class DraftNode(NamedTuple):
 
     parent: int
     token: int
-    source: str = "context"
+    source: str = "drafter"
     datastore: str | None = None
     match: int = 0
     count: int = 1  # type: ignore[assignment]

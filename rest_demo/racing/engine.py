@@ -8,7 +8,7 @@ from rest_demo import process
 from rest_demo.datastore.catalog import DEFAULTS, open_datastore
 from rest_demo.datastore.store import Datastore
 from rest_demo.drafting.drafter import Resources
-from rest_demo.drafting.registry import find_drafter
+from rest_demo.drafting.registry import find_drafter, methods
 from rest_demo.model import calibration, hardware
 from rest_demo.model.defaults import model_name
 from rest_demo.model.loading import load_draft_model, load_model
@@ -54,6 +54,7 @@ def run_on(
         model=replace(model.info, draft_model=draft_model.info.name if draft_model else None),
         hardware=hardware.describe(model.device),
         datastores=tuple(DatastoreInfo(one.name, one.fingerprint, one.tokens) for one in stores),
+        methods=methods(request.drafters),
     )
     passages = Passages(model.tokenizer, stores, len(prompt), request.details)
     with hardware.enough_memory(model.name):

@@ -1,7 +1,7 @@
 """The race: lanes take turns on one model, each with its own cache and its own clock."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from rest_demo.decoding.loop import decode
@@ -9,6 +9,7 @@ from rest_demo.decoding.text import Text
 from rest_demo.drafting.drafter import Drafter
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
+from rest_demo.racing.speedup import speedup, timeline
 from rest_demo.racing.verdict import judge
 from rest_demo.tracing.passages import Passages
 from rest_demo.tracing.recorder import Recorder
@@ -28,10 +29,6 @@ class Lane:
     def step(self) -> Step:
         self.steps.append(self._recorder.record(next(self._passes), self.text))
         return self.steps[-1]
-
-    def clocks(self) -> list[float]:
-        """The time at which each token was reached."""
-        return [step.clock for step in self.steps for _ in step.tokens]
 
 
 def run_lanes(
@@ -53,7 +50,12 @@ def run_lanes(
                 ours, theirs = (one.text.tokens[len(prompt) :] for one in (lane, plain))
                 verdict = judge(model, lane.sampler, prompt, ours, theirs)
                 results[lane.name] = replace(results[lane.name], verdict=verdict)
-            results[lane.name] = _against(results[lane.name], lane.clocks(), plain.clocks())
+            pair = timeline(lane.steps), timeline(plain.steps)
+            results[lane.name] = replace(
+                results[lane.name],
+                speedup=speedup(*pair),
+                end_to_end_speedup=speedup(*pair, prefill=True),
+            )
     yield Result(results)
 
 
@@ -79,9 +81,3 @@ def _summary(lane: Lane) -> LaneResult:
         accepted_by_source=dict(sources),
         extra_bytes=lane.drafter.extra_bytes,
     )
-
-
-def _against(result: LaneResult, ours: Sequence[float], plain: Sequence[float]) -> LaneResult:
-    last = min(len(ours), len(plain)) - 1
-    speedup = (plain[last] - plain[0]) / (ours[last] - ours[0]) if last else None
-    return replace(result, speedup=speedup, end_to_end_speedup=plain[last] / ours[last])

@@ -4,7 +4,7 @@ Records are immutable and picklable. The page, the CLI, the benchmark and the te
 and a trace is the same records as JSON.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rest_demo.model.info import ModelInfo
@@ -29,6 +29,14 @@ class DatastoreInfo:
 
 
 @dataclass(frozen=True)
+class Method:
+    """How a drafter describes itself."""
+
+    label: str
+    sources: dict[str, str]  # a node's source -> its label; one that is missing shows as it is
+
+
+@dataclass(frozen=True)
 class Header:
     created: str  # ISO 8601, UTC
     prompt: str
@@ -38,6 +46,8 @@ class Header:
     model: ModelInfo
     hardware: str
     datastores: tuple[DatastoreInfo, ...]
+    # By lane; None in a trace that does not say.
+    methods: dict[str, Method] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Node:
     parent: int  # an index into the step's nodes, or -1 for the root: the text's last token
     token: int
     text: str
-    source: str  # datastore, context, recycled (the model's earlier top choices) or model
+    source: str  # any name; ours are datastore, context, recycled (earlier top choices), model
     datastore: str | None  # its name, when the source is a datastore
     match: int  # length of the suffix, up to the parent, after which the source had this token
     count: int  # how often it had it
