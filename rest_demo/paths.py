@@ -14,4 +14,6 @@ CORPORA = _SHIPPED / "datastores"
 
 def cache_dir() -> Path:
     """The folder for built indexes and measurements. `REST_DEMO_CACHE` moves it."""
-    return Path(os.environ.get("REST_DEMO_CACHE") or platformdirs.user_cache_dir("rest-demo"))
+    return Path(
+        os.environ.get("REST_DEMO_CACHE") or platformdirs.user_cache_dir("rest-demo")
+    ).expanduser()

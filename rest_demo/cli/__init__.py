@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from rest_demo import process
 from rest_demo.cli import bench, check, datastore, generate, serve
@@ -12,8 +13,15 @@ from rest_demo.cli.terminal import printable
 from rest_demo.errors import UserError
 
 
+class _Parser(argparse.ArgumentParser):
+    """Its subcommands' parsers are of this class too."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # the message quotes the arguments
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="rest-demo", description="Watch retrieval-based speculative decoding work."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -1,9 +1,12 @@
 """Looking up a typed phrase, with the answer as text: for the command line and the page."""
 
+import json
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from rest_demo.corpus.text import clean
+from rest_demo.datastore.boundaries import runs_covering
 from rest_demo.datastore.store import Datastore, Hits
 from rest_demo.datastore.tokenizing import encoder_for
 from rest_demo.errors import UserError
@@ -13,6 +16,7 @@ from rest_demo.settings import check_text
 MAX_PHRASE_CHARACTERS = 10_000
 _COUNTED = 100_000
 _CONTEXT_TOKENS = 16
+_RUNS = 50  # of other spellings, among which the commonest is suggested
 _EXAMPLES = (" for i in", " one of the", " raise ValueError", "Here is a", " return self")
 
 
@@ -40,7 +44,8 @@ class SearchResult:
     counted: int  # how many of the occurrences `next_tokens` rests on
     next_tokens: tuple[NextToken, ...]
     passages: tuple[Passage, ...]
-    hint: str  # another spelling that the datastore has more often, or ""
+    hint: str  # why the datastore has `suggestion` more often than the phrase, or ""
+    suggestion: str  # another spelling to look up, or ""
 
 
 def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> SearchResult:
@@ -55,6 +60,7 @@ def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> S
     counted = sum(counts.values())
     commonest = sorted(counts, key=lambda token: (-counts[token], token))[:limit]
     passages = store.occurrences(hits, limit, _CONTEXT_TOKENS, _CONTEXT_TOKENS)
+    hint, suggestion = _hint(store, tokenizer, clean(phrase), hits.count)
     return SearchResult(
         count=hits.count,
         token_ids=tuple(tokens),
@@ -68,7 +74,8 @@ def look_up(store: Datastore, tokenizer: Any, phrase: str, limit: int = 10) -> S
             Passage(found.document, *_decode(tokenizer, found.before, found.match, found.after))
             for found in passages
         ),
-        hint=_hint(store, tokenizer, clean(phrase), hits.count),
+        hint=hint,
+        suggestion=suggestion,
     )
 
 
@@ -79,25 +86,43 @@ def examples(store: Datastore, tokenizer: Any) -> list[str]:
 
 
 def _find(store: Datastore, tokenizer: Any, phrase: str) -> tuple[list[int], Hits]:
-    """The phrase's commonest reading: control tokens as such or as text; a line's start or not."""
+    """The phrase's commonest spelling, and where it occurs."""
+    found = [(tokens, store.find(tokens)) for tokens in _spellings(tokenizer, phrase)]
+    return max(found, key=lambda one: one[1].count)
+
+
+def _spellings(tokenizer: Any, phrase: str) -> list[list[int]]:
+    """With control tokens as text or as such, and last as it is at the start of a line."""
     encoder = encoder_for(tokenizer)
     spellings = [encoder.text([phrase], controls)[0] for controls in (False, True)]
     # SentencePiece reads a text's first word as if a space came before it, unlike a later line's.
     newline, after_newline = encoder.text(["\n", "\n" + phrase])
     if after_newline[: len(newline)] == newline and after_newline[len(newline) :]:
         spellings.append(after_newline[len(newline) :])
-    return max(((ids, store.find(ids)) for ids in spellings), key=lambda found: found[1].count)
+    return spellings
 
 
-def _hint(store: Datastore, tokenizer: Any, phrase: str, count: int) -> str:
+def _hint(store: Datastore, tokenizer: Any, phrase: str, count: int) -> tuple[str, str]:
+    """The `hint` and the `suggestion` of a `SearchResult`."""
     bare = phrase.strip(" ")
     for other, how in ((" " + bare, "after a space"), (bare, "with no space around it")):
         if bare and other != phrase and (more := _find(store, tokenizer, other)[1].count) > count:
-            return (
-                f'A token includes the space before it. Written {how}, as "{other}", '
-                f"it occurs {more:,} time{'s' * (more != 1)}."
-            )
-    return ""
+            return f"A token includes the space before it. Written {how}, {_as(other, more)}", other
+    if count:
+        return "", ""
+    runs = runs_covering(store, tokenizer, _spellings(tokenizer, phrase)[-1])
+    for tokens, hits in sorted(islice(runs, _RUNS), key=lambda run: -run[1].count):
+        if phrase in (other := detokenize(tokenizer, tokens)):
+            why = "The text is there, but its tokens are cut elsewhere, and only whole ones match."
+            # A run that starts inside a character, for one, cannot be typed.
+            can_be_typed = _find(store, tokenizer, other)[1].count > 0
+            return f"{why} Written {_as(other, hits.count)}", other if can_be_typed else ""
+    return "", ""
+
+
+def _as(spelling: str, count: int) -> str:
+    times = "once" if count == 1 else f"{count:,} times"
+    return f"as {json.dumps(spelling, ensure_ascii=False)}, it occurs {times}."
 
 
 def _decode(tokenizer: Any, *parts: tuple[int, ...]) -> list[str]:

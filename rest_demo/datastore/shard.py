@@ -37,6 +37,7 @@ class Shard:
     def __init__(self, info: ShardInfo, data: bytes | mmap.mmap, vocabulary: int) -> None:
         """Raises `ValueError` if `data` is too short for what `info` says it holds."""
         self.info = info
+        self._data, self._vocabulary = data, vocabulary
         rest = memoryview(data)
 
         # Indexing a memoryview gives a Python int several times faster than numpy does.
@@ -56,6 +57,10 @@ class Shard:
         self._names_json = rest
         self.row_array = np.asarray(self.rows)
         self.text_array = np.asarray(self.text)
+
+    def __reduce__(self) -> tuple[type["Shard"], tuple[ShardInfo, bytes, int]]:
+        """Views cannot be pickled, so another process gets the bytes and makes its own."""
+        return Shard, (self.info, bytes(self._data), self._vocabulary)
 
     def narrow(self, low: int, high: int, depth: int, tokens: Sequence[int]) -> tuple[int, int]:
         """Of rows low..high, which all start with tokens[:depth], those that start with tokens."""

@@ -14,7 +14,8 @@ from rest_demo.corpus.records import read_records
 from rest_demo.datastore.build import corpus_key, write_corpus
 from rest_demo.datastore.manifest import MANIFEST
 from rest_demo.datastore.store import Datastore
-from rest_demo.datastore.target import writing
+from rest_demo.datastore.target import WriteError, writing
+from rest_demo.datastore.verify import verify
 from rest_demo.errors import UserError
 from rest_demo.fingerprint import digest, tokenizer_fingerprint
 from rest_demo.paths import CORPORA, cache_dir
@@ -49,18 +50,25 @@ def open_shipped(name: str, tokenizer: Any, progress: Progress) -> Datastore:
 
     def cached() -> Datastore | None:
         with suppress(UserError):
-            store = Datastore.open(folder, name)
+            verify(folder)  # these indexes are small enough to hash at each start
+            store = Datastore.open(folder, name, may_be_overwritten=True)
             if store.manifest.corpora == (key,):
                 return store
         return None
 
     if store := cached():
         return store
-    with writing(folder, progress) as target:
-        if store := cached():  # another process built it while this one waited
-            return store
-        write_corpus(corpus, key, target, tokenizer, progress)
-        return Datastore.open(folder, name)
+    try:
+        with writing(folder, progress) as target:
+            if store := cached():  # another process built it while this one waited
+                return store
+            write_corpus(corpus, key, target, tokenizer, progress)
+            return Datastore.open(folder, name, may_be_overwritten=True)
+    except WriteError as error:
+        raise UserError(
+            f"Cannot keep the index of {name} in {folder}: {error.reason}. Mend that, or set "
+            "REST_DEMO_CACHE to another folder."
+        ) from None
 
 
 def _standard_library() -> Corpus:

@@ -34,6 +34,14 @@ _LOCK = ".datastore.lock"
 _WORK_FILE = re.compile(r"[0-9a-f]{16}\.(shard|partial)")
 
 
+class WriteError(UserError):
+    """`reason` lets a caller that chose the folder itself give advice of its own."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
 class Target:
     """A folder that this process alone is writing. Get one from `writing`."""
 
@@ -128,9 +136,11 @@ def writing(folder: Path, progress: Progress) -> Iterator[Target]:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         fix = "Free some space" if full else "Mend that or choose another folder"
-        raise UserError(
-            f"Cannot write the datastore {folder}: {error.strerror or error}. Any earlier "
-            f"datastore there is whole. {fix}, and the same command will resume."
+        reason = error.strerror or str(error)
+        raise WriteError(
+            f"Cannot write the datastore {folder}: {reason}. Any earlier datastore there is "
+            f"whole. {fix}, and the same command will resume.",
+            reason,
         ) from None
 
 
@@ -161,9 +171,10 @@ def check_target(folder: Path) -> None:
     if not os.path.lexists(folder) or is_datastore(folder):
         return
     if not folder.is_dir() or any(path.name != ".DS_Store" for path in folder.iterdir()):
-        raise UserError(
+        raise WriteError(
             f"{folder} exists and is not a datastore, so it was left alone. "
-            "Give --out a new or empty folder."
+            "Give --out a new or empty folder.",
+            "other files are in the way",
         )
 
 

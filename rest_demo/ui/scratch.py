@@ -1,0 +1,48 @@
+"""A server's temporary folder, which the next server removes if this one is killed."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+
+_PREFIX = "rest-demo-uploads-"
+_LOCK = "in-use.lock"  # held for as long as the server lives; the system releases it at any death
+_READY = "ready"  # written once the lock is held, so that a folder is never swept as it is made
+_held: list[FileLock] = []
+
+
+@cache
+def folder() -> Path:
+    """Readable by this user alone."""
+    root = Path(tempfile.mkdtemp(prefix=_PREFIX))
+    lock = FileLock(root / _LOCK, thread_local=False)
+    lock.acquire()
+    _held.append(lock)
+    (root / _READY).touch()
+    atexit.register(remove)
+    return root
+
+
+def remove() -> None:
+    """Delete this server's folder, if it has made one."""
+    while _held:
+        lock = _held.pop()
+        lock.release()
+        shutil.rmtree(Path(lock.lock_file).parent, ignore_errors=True)
+    folder.cache_clear()
+
+
+def remove_abandoned() -> None:
+    """Delete the folders of this user's servers that have died."""
+    for root in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # a lock that is held raises `Timeout`, which is one
+            is_ours = not hasattr(os, "getuid") or root.lstat().st_uid == os.getuid()
+            if is_ours and not root.is_symlink() and (root / _READY).exists():
+                with FileLock(root / _LOCK, blocking=False):
+                    pass
+                shutil.rmtree(root)
