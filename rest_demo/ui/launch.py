@@ -16,13 +16,12 @@ from urllib.request import getproxies_environment
 
 import gradio as gr
 import psutil
-from gradio.tunneling import CURRENT_TUNNELS
 from rich.console import Console
 from starlette.middleware import Middleware
 
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
-from rest_demo.ui import page, theme
+from rest_demo.ui import gradio_internals, page, theme, visitors
 from rest_demo.ui.gpu import ZERO_GPU
 from rest_demo.ui.guard import Guard
 from rest_demo.ui.server import Server
@@ -63,7 +62,7 @@ def launch(
 
 def _exit() -> None:
     """At once. Python would wait for open tabs, and for a download on the device's thread."""
-    children: list[Any] = [*CURRENT_TUNNELS, *multiprocessing.active_children()]
+    children: list[Any] = [*gradio_internals.tunnels(), *multiprocessing.active_children()]
     for child in children:
         child.kill()
     if sys.stderr.isatty():
@@ -106,9 +105,7 @@ def listen(server: Server, host: str, port: int | None, share: bool) -> gr.Block
     blocks = page.build(server)
     threads = server.limits.queue_limit + SPARE_THREADS
     blocks.queue(max_size=4 * threads, default_concurrency_limit=4, api_open=False)
-    # It also polls its queue a thousand times a second, and each poll interrupts a pass.
-    blocks._queue.sleep_when_free = 0.03
-    blocks._queue.progress_update_sleep_when_free = 0.1
+    gradio_internals.poll_less(blocks)
     guard = Middleware(Guard, public=(ASSETS, theme.PLOTLY_JS))
     blocks.launch(
         server_name=host,
@@ -118,7 +115,7 @@ def listen(server: Server, host: str, port: int | None, share: bool) -> gr.Block
         prevent_thread_lock=True,
         max_threads=threads,
         state_session_capacity=500,
-        app_kwargs={"middleware": [guard]},
+        app_kwargs={"middleware": [guard], "routes": [visitors.ROUTE]},
         footer_links=["api"],
         **theme.launch_options(),
         enable_monitoring=False,

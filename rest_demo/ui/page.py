@@ -12,16 +12,19 @@ from rest_demo.ui import (
     compare_tab,
     datastores_tab,
     experiments_tab,
+    gradio_internals,
     learn_tab,
     race_tab,
     theme,
     uploads,
+    visitors,
 )
 from rest_demo.ui.server import Server
 
 
 def build(server: Server) -> gr.Blocks:
-    def report_startup() -> Iterator[Any]:
+    def report_startup(visitor: gr.Request) -> Iterator[Any]:
+        visitors.key(visitor)  # so that this session is known as that tab's
         try:
             for status in server.loading():
                 yield _notice(f"Live runs start when the model is ready. {status.message}")
@@ -29,12 +32,19 @@ def build(server: Server) -> gr.Blocks:
         except UserError as error:
             yield _notice(str(error))
 
-    def leave(visitor: gr.Request) -> None:
+    def leave(name: str) -> None:
+        """Drop all that is filed under a visitor's key, or under one of Gradio's sessions."""
+        visitor = gr.Request(session_hash=name)
         server.stop(visitor)
         uploads.forget(visitor)
-        # Gradio would keep their last prompt and trace until hundreds of others had come.
-        blocks.state_holder.session_data.pop(visitor.session_hash, None)
-        blocks.state_holder.time_last_used.pop(visitor.session_hash, None)
+        gradio_internals.drop_session(blocks, name)
+
+    def disconnect(visitor: gr.Request) -> None:
+        """A tab's run ends with its connection. Its uploads wait, in case it comes back."""
+        session = str(visitor.session_hash)
+        if tab := visitors.disconnect(session):
+            server.stop(gr.Request(session_hash=tab))
+        leave(session)
 
     with gr.Blocks(title="REST Demo", analytics_enabled=False, fill_width=True) as blocks:
         notice = gr.HTML(elem_id="startup", visible=False, padding=False)
@@ -59,7 +69,8 @@ def build(server: Server) -> gr.Blocks:
             concurrency_limit=None,
             api_visibility="private",
         )
-        blocks.unload(leave)
+        blocks.unload(disconnect)
+    visitors.watch(leave)
     return blocks
 
 

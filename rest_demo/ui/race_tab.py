@@ -7,12 +7,11 @@ from typing import Any
 
 import gradio as gr
 from gradio.components import Component
-from gradio.context import Context
 
 from rest_demo.paths import ASSETS
 from rest_demo.settings import Settings
 from rest_demo.tracing.records import Record
-from rest_demo.ui import player, race_settings
+from rest_demo.ui import gradio_internals, player, race_settings
 from rest_demo.ui.server import Server
 
 FIRST_SCREEN = ASSETS / "recordings" / "first-screen.json"
@@ -47,7 +46,7 @@ def examples() -> list[Example]:
 
 
 def build(server: Server) -> RaceTab:
-    tab = Context.block
+    tab = gradio_internals.current_block()
     offered = examples()
     with gr.Row(elem_id="race-ask"):
         prompt = gr.Textbox(

@@ -41,6 +41,8 @@ def launch_options() -> dict[str, Any]:
     sheets = sorted(ASSETS.glob("*/*.css"))
     head = [f'<link rel="stylesheet" href="{url(sheet)}">' for sheet in sheets]
     head.append(f'<script id="plotly-js" async src="{url(PLOTLY_JS)}"></script>')
+    connection = (ASSETS / "player" / "connection.js").read_text(encoding="utf-8")
+    head.insert(0, f"<script>{connection}</script>")
     return {"theme": _theme(), "head": "\n".join(head)}
 
 
