@@ -10,7 +10,7 @@ _COPY = 8  # this many tokens in a row that are also in the prompt count as a co
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    """The prompt pass is left out, unless a field says otherwise."""
+    """The prefill is left out, unless a field says otherwise."""
 
     method: str
     category: str
@@ -19,7 +19,7 @@ class Measurement:
     seconds: Seconds
     # Pairs of (plain's seconds, this method's) for the same tokens.
     decoding: tuple[float, float]
-    end_to_end: tuple[float, float] = (0.0, 0.0)  # with the prompt pass
+    end_to_end: tuple[float, float] = (0.0, 0.0)  # with the prefill
     uncopied: tuple[float, float] = (0.0, 0.0)  # without the tokens that repeat the prompt
     copied_tokens: int = 0
     verdict: str | None = None  # None in a replay, which writes nothing
@@ -27,29 +27,6 @@ class Measurement:
     memory_bytes: int | None = None
     sources: Mapping[str, int] = field(default_factory=dict)
     guesses: Sequence[tuple[float, bool]] = ()  # for each node: (estimate, accepted)
-
-
-Timeline = Sequence[tuple[int, float]]  # for each pass: the tokens that it gave, and its seconds
-
-
-def compare(
-    ours: Timeline, plain: Timeline, copied: Sequence[bool]
-) -> dict[str, tuple[float, float]]:
-    """The pairs of a `Measurement`, up to the last token that both reached."""
-    first, end = ours[0][0], min(sum(n for n, _ in line) for line in (ours, plain))
-
-    def seconds(line: Timeline, start: int, skip: Sequence[bool]) -> float:
-        """A pass's time is shared among its tokens, and all is due once any of them is needed."""
-        total, at = 0.0, 0
-        for count, spent in line:
-            needed = range(at, min(at + count, end))
-            total += sum(spent / len(needed) for i in needed if i >= start and not skip[i])
-            at += count
-        return total
-
-    none = [False] * end
-    kinds = {"decoding": (first, none), "end_to_end": (0, none), "uncopied": (first, copied)}
-    return {name: (seconds(plain, *how), seconds(ours, *how)) for name, how in kinds.items()}
 
 
 def copies(prompt: Sequence[int], answer: Sequence[int]) -> list[bool]:

@@ -12,7 +12,7 @@ from rest_demo.bench.measurement import Measurement
 from rest_demo.bench.summary import summarise
 from rest_demo.corpus.encoding import open_text
 from rest_demo.costs import CostCurve
-from rest_demo.datastore.catalog import DEFAULTS, open_datastore
+from rest_demo.datastore.catalog import open_datastores
 from rest_demo.decoding.replay import replay
 from rest_demo.drafting.drafter import Resources
 from rest_demo.drafting.registry import DRAFTERS
@@ -63,8 +63,7 @@ def replay_report(
     tokenizer = load_tokenizer(
         replace(template.model, name=template.model.name or stored.model.name)
     )
-    names = DEFAULTS if template.datastores is None else template.datastores
-    stores = [open_datastore(name, tokenizer, progress) for name in names]
+    stores = open_datastores(template.datastores, tokenizer, progress)
     resources = Resources(settings, CostCurve(stored.costs.nodes, stored.costs.measured), stores)
     answers, measurements = stored.answers[chosen], []
     for done, answer in enumerate(answers, 1):

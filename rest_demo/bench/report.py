@@ -1,6 +1,8 @@
 """A report as one HTML file with plots, which needs no network."""
 
+import secrets
 from html import escape
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -13,6 +15,17 @@ from rest_demo.paths import ASSETS
 _CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777"]
 _ENTITIES = str.maketrans({letter: f"&#{ord(letter)};" for letter in "&<>$%"})
+
+
+def save(report: dict[str, Any], path: Path) -> None:
+    """In one step, so that a full disk leaves an earlier report there whole."""
+    path = path.resolve()
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        partial.write_text(render(report), encoding="utf-8", errors="replace")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def render(report: dict[str, Any]) -> str:
@@ -71,7 +84,7 @@ def _figures(report: dict[str, Any]) -> list[go.Figure]:
     speed.add_hline(y=1, line_dash="dot").update_layout(showlegend=True, xaxis_type="category")
     estimates.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"dash": "dot", "width": 1})
 
-    time = _figure("Where a token's time goes", y="milliseconds a token", stacked=True)
+    time = _figure("Where a token's time goes", y="ms per token", stacked=True)
     for stage in ("draft", "verify", "commit"):
         each = [
             1000 * m["seconds_per_step"][stage] / m["tokens_per_pass"] for m in methods.values()

@@ -16,9 +16,13 @@ def heading(report: dict[str, Any]) -> str:
     sampling = "greedy"
     if settings["temperature"]:
         sampling = "temperature {temperature}, top-p {top_p}, {acceptance}".format(**settings)
+    # A report saved by an earlier version does not have the weights' bits.
+    weights = f"{model['weight_bits']}-bit weights, " if model.get("weight_bits") else ""
+    if model.get("rounded"):
+        weights += "rounded and so another model, "
     return (
-        f"{model['name']}, {model['dtype']} ({model['runner']}), on {report['hardware']}; "
-        f"{sampling}, up to {settings['max_new_tokens']} new tokens"
+        f"{model['name']}, {weights}{model['dtype']} arithmetic ({model['runner']}), "
+        f"on {report['hardware']}; {sampling}, up to {settings['max_new_tokens']} new tokens"
     )
 
 
@@ -26,7 +30,7 @@ def tables(report: dict[str, Any]) -> list[Table]:
     methods = report["methods"]
     speed = Table(
         "Speed",
-        ["method", "speedup (95%)", "end to end", "tokens a pass", "tokens a second", "identical"],
+        ["method", "speedup (95%)", "end to end", "tokens per pass", "tokens per s", "identical"],
         [
             [
                 name,
@@ -40,7 +44,7 @@ def tables(report: dict[str, Any]) -> list[Table]:
         ],
     )
     costs = Table(
-        "Milliseconds a step, and memory",
+        "Time in ms per step, and memory",
         ["method", "draft", "verify", "commit", "nodes", "first token", "peak GB"],
         [
             [
@@ -87,7 +91,13 @@ def notes(report: dict[str, Any]) -> list[str]:
             "blend cannot recycle. These speeds are projections."
         ]
     methods = report["methods"]
-    found = ["Speedup leaves out the prompt pass; end to end includes it."]
+    found = []
+    if missing := report.get("unfinished_prompts"):
+        done = methods["plain"]["prompts"]
+        found.append(f"Unfinished: these figures are of {done} of {done + missing} prompts.")
+    if resumed := report.get("resumed_prompts"):
+        found.append(f"Resumed: an earlier run of this command timed {resumed} of the prompts.")
+    found.append("Speedup leaves out the prefill (the pass over the prompt); end to end has it.")
     step = sum(methods["plain"]["seconds_per_step"].values())
     if floor := step and report["weights_read_seconds"]:
         found.append(f"A plain step takes {step / floor:.2f} times as long as reading the weights.")

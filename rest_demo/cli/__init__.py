@@ -1,15 +1,15 @@
 """The `rest-demo` command. Each subcommand imports its heavy libraries only when it runs."""
 
 import argparse
+import errno
 import io
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from rest_demo import process
 from rest_demo.cli import bench, check, datastore, generate, serve
-from rest_demo.cli.terminal import printable
+from rest_demo.cli.terminal import discard_output, note, printable
 from rest_demo.errors import UserError
 
 
@@ -35,14 +35,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     process.before_torch()
+    args = None
     try:
         args = _parser().parse_args(argv)
-        return args.run(args) or 0
-    except UserError as error:
-        print(f"rest-demo: {printable(str(error))}", file=sys.stderr)
-        return 2
+        status = args.run(args) or 0
+        print(end="", flush=True)  # so that a failure to write is caught here
+        return status
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except UserError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        discard_output(sys.stdout)
+        discard_output(sys.stderr)
+        # The reader, such as `head`, has seen enough. But a benchmark's work is then unfinished.
+        return 2 if args and args.run is bench.run else 0
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        discard_output(sys.stdout)
+        return _fail(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+
+
+def _fail(message: str) -> int:
+    try:
+        note(f"rest-demo: {message}")
+    except OSError:
+        discard_output(sys.stderr)
+    return 2

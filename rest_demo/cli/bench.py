@@ -1,21 +1,36 @@
 """`rest-demo bench`: race a file of prompts."""
 
 import argparse
+import io
 import json
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rest_demo.cli import options
-from rest_demo.cli.terminal import note, printable, progress_bar
+from rest_demo.cli.terminal import discard_output, note, printable, progress_bar
 from rest_demo.errors import UserError
 from rest_demo.settings import Request
 
+if TYPE_CHECKING:
+    from rest_demo.bench.journal import Finished, Journal
+    from rest_demo.bench.live import Benchmark
+    from rest_demo.bench.prompts import Prompt
+
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    from rest_demo.drafting.registry import DRAFTERS
+
+    drafters = ", ".join(name for name in DRAFTERS if name != "plain")
     parser = commands.add_parser(
         "bench",
         help="race a file of prompts",
-        description="Race drafters against plain decoding. Close other programs first.",
+        description="Race drafters against plain decoding. Close other programs first. "
+        "If a run is stopped, the same command resumes it.",
     )
     parser.add_argument(
         "file",
@@ -29,7 +44,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "--drafter",
         default="rest,lookup,blend",
         metavar="A,B",
-        help="rest, lookup, blend, model, transformers, transformers-lookup; plain always runs "
+        help=f"{drafters}, transformers, transformers-lookup; plain always runs "
         "(default: %(default)s)",
     )
     options.add_limit_option(parser)
@@ -41,6 +56,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         action="store_true",
         help="FILE is the output of an earlier `bench --json`: replay its answers, with no model",
     )
+    parser.add_argument(
+        "--restart", action="store_true", help="do not resume a stopped run: time every prompt"
+    )
     options.add_datastore_option(parser)
     options.add_model_options(parser)
     options.add_settings_options(parser)
@@ -48,13 +66,11 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from rest_demo.bench.prompts import DEFAULT_PROMPTS, read_prompts
-
     if args.every < 1:
         raise UserError(f"--every must be at least 1, not {args.every}.")
     if args.offline and not args.file:
         raise UserError("--offline needs a FILE. `rest-demo bench --json > FILE` writes one.")
-    page = args.html and _report_path(args.html)
+    page = _report_path(args.html) if args.html else None
     limit = options.limit(args)
     chosen = slice(0, limit and limit * args.every, args.every)
     methods = list(dict.fromkeys(filter(None, map(str.strip, args.drafters.split(",")))))
@@ -64,29 +80,116 @@ def run(args: argparse.Namespace) -> int:
         datastores=options.datastores(args),
         model=options.model_choice(args),
     )
-    with progress_bar() as progress:
-        if args.offline:
-            from rest_demo.bench.offline import replay_report
+    if args.offline:
+        from rest_demo.bench.offline import replay_report
 
+        with progress_bar() as progress:
             report = replay_report(Path(args.file), template, methods, chosen, progress)
-        else:
-            prompts = read_prompts(Path(args.file or DEFAULT_PROMPTS))[chosen]
-            from rest_demo.bench.live import benchmark
-
-            report = benchmark(template, methods, prompts, progress)
-    if args.json:
-        print(json.dumps(report), flush=True)
+        _deliver(report, page, args.json)
     else:
-        _print_tables(report)
-    if page:
-        from rest_demo.bench.report import render
-
-        try:
-            page.write_text(render(report), encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise UserError(f"Cannot write {page}: {error.strerror}.") from None
-        note(f"Wrote {page}")
+        report = _run_live(args, template, methods, _prompts(args)[chosen], page)
     return int(any("mismatch" in one["verdicts"] for one in report["methods"].values()))
+
+
+def _prompts(args: argparse.Namespace) -> list["Prompt"]:
+    from rest_demo.bench.prompts import DEFAULT_PROMPTS, read_prompts
+
+    return read_prompts(Path(args.file or DEFAULT_PROMPTS))
+
+
+def _run_live(
+    args: argparse.Namespace,
+    template: Request,
+    methods: Sequence[str],
+    prompts: Sequence["Prompt"],
+    page: Path | None,
+) -> dict[str, Any]:
+    """Whatever stops the run, report what is finished and keep it for the next."""
+    from rest_demo.bench.journal import Journal
+    from rest_demo.bench.live import Benchmark
+
+    with progress_bar() as progress:
+        benchmark = Benchmark(template, methods, prompts, progress)
+    journal = Journal(benchmark.setup())
+    if args.restart:
+        journal.remove()
+    finished = journal.read()
+    if resumed := len(finished):
+        note(f"Resuming after {resumed} of {len(prompts)} prompts. --restart times them again.")
+    try:
+        try:
+            with _interrupted_by_kill():
+                _race_the_rest(benchmark, journal, finished)
+        finally:
+            if finished:
+                report = benchmark.report([finished[number] for number in sorted(finished)])
+                _deliver(report | {"resumed_prompts": resumed}, page, args.json)
+    except BaseException:
+        if kept := len(journal.read()):
+            with suppress(OSError):
+                note(f"{kept} of {len(prompts)} prompts are kept. The same command resumes.")
+        raise
+    journal.remove()
+    return report
+
+
+def _race_the_rest(
+    benchmark: "Benchmark", journal: "Journal", finished: dict[int, "Finished"]
+) -> None:
+    """Adds to `finished`, so that the caller has it even if this raises."""
+    total, warned = len(benchmark.prompts), False
+    with progress_bar() as progress:
+        for number in sorted(set(range(total)) - finished.keys()):
+            progress("Racing", len(finished), total)
+            finished[number] = benchmark.race(number)
+            try:
+                journal.add(finished[number])
+            except OSError as error:
+                if not warned:
+                    note(
+                        f"Cannot keep finished prompts in {journal.path.parent}: {error.strerror}. "
+                        "The run goes on, but may not be resumed. REST_DEMO_CACHE moves the folder."
+                    )
+                warned = True
+        progress("Racing", total, total)
+
+
+@contextmanager
+def _interrupted_by_kill() -> Iterator[None]:
+    """Treat a polite kill and a closed terminal like Ctrl-C, unless told to ignore them."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []  # no other thread may set a handler
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _deliver(report: dict[str, Any], page: Path | None, as_json: bool) -> None:
+    """Write the HTML and then print. A failure of one does not stop the other."""
+    from rest_demo.bench.report import save
+
+    problems = []
+    if page:
+        try:
+            save(report, page)
+        except OSError as error:
+            problems.append(f"Cannot write {page}: {error.strerror}.")
+    wrote_page = page and not problems
+    try:
+        print(json.dumps(report) if as_json else _tables(report), flush=True)
+    except OSError as error:
+        discard_output(sys.stdout)
+        problems.append(f"Cannot print the report: {error.strerror}.")
+    if wrote_page:
+        note(f"Wrote {page}")
+    if problems:
+        raise UserError(" ".join(problems))
 
 
 def _report_path(name: str) -> Path:
@@ -97,15 +200,22 @@ def _report_path(name: str) -> Path:
     return path
 
 
-def _print_tables(report: dict[str, Any]) -> None:
+def _tables(report: dict[str, Any]) -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     from rest_demo.bench.tables import heading, notes, tables
 
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 120
+    screen, text = Console(), io.StringIO()
+    console = Console(
+        file=text,
+        force_terminal=screen.is_terminal and not screen.legacy_windows,
+        width=screen.width if screen.is_terminal else 120,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
     console.print(printable(heading(report)), end="\n\n")
     for table in tables(report):
         shown = Table(*table.columns, title=table.title, title_justify="left", box=box.SIMPLE_HEAD)
@@ -113,3 +223,4 @@ def _print_tables(report: dict[str, Any]) -> None:
             shown.add_row(*map(printable, row))
         console.print(shown)
     console.print(printable("\n".join(notes(report))))
+    return text.getvalue().rstrip("\n")

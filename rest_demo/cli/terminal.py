@@ -1,9 +1,11 @@
 """Writing to a terminal: other people's text stays text, and progress goes to standard error."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
 from rest_demo.progress import Progress
 
@@ -17,6 +19,12 @@ def printable(text: str) -> str:
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def discard_output(stream: TextIO) -> None:
+    """For a stream that cannot be written. Python would try again at its exit, and complain."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 @contextmanager
