@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TextIO
 
 from rest_demo.progress import Progress
@@ -23,7 +24,7 @@ def note(message: str) -> None:
 
 def discard_output(stream: TextIO) -> None:
     """For a stream that cannot be written. Python would try again at its exit, and complain."""
-    with suppress(OSError), open(os.devnull, "w") as nowhere:
+    with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
 
 
