@@ -53,11 +53,21 @@ export function table(headings, rows, attributes = {}) {
 
 /** A region that scrolls, which the keyboard must be able to reach. */
 export function scroller(name, className, ...children) {
-  return el(
-    "div",
-    { class: `rp-scroll ${className}`, tabindex: 0, role: "group", "aria-label": name },
-    children,
-  );
+  let clicked = false;
+  // The left and right keys step through a run. Whoever came here by keyboard needs them to scroll.
+  function scrollsSideways({ key, currentTarget: view }) {
+    return !clicked && (key === "ArrowLeft" || key === "ArrowRight") && view.scrollWidth > view.clientWidth;
+  }
+  const attributes = {
+    class: `rp-scroll ${className}`,
+    tabindex: 0,
+    role: "group",
+    "aria-label": name,
+    onpointerdown: () => (clicked = true),
+    onfocusout: () => (clicked = false),
+    onkeydown: (event) => scrollsSideways(event) && event.stopPropagation(),
+  };
+  return el("div", attributes, children);
 }
 
 export const reducedMotion = () => matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -8,7 +8,8 @@ const IMPORT = /^(import [^;]*? from )"\.\/([\w-]+\.js)";$/gm;
 const POLICY =
   "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data: blob:";
 
-export async function standalonePage(trace, step) {
+/** `view` is the `{ lane, step }` that the page opens at. */
+export async function standalonePage(trace, view) {
   const [plotly, ...sheets] = await Promise.all(
     [document.getElementById("plotly-js").src, ...SHEETS].map(source),
   );
@@ -23,7 +24,7 @@ export async function standalonePage(trace, step) {
 <script type="importmap">${inert({ imports: await modules(ENTRY, {}) })}</script>
 </head>
 <body class="rp-standalone">
-<script type="application/json" id="run">${inert({ trace, step })}</script>
+<script type="application/json" id="run">${inert({ trace, view: view.lane ? view : { step: view } })}</script>
 <script>${plotly.replace(/<(?=\/script|!--)/gi, "\\x3c")}</script>
 <script type="module">import "${ENTRY}";</script>
 </body>

@@ -21,9 +21,14 @@ export function createInspector(playback) {
     return {
       name,
       summary,
-      element: el("section", { class: `rd-card rp-panel rp-${name}`, "data-panel": name }, header, body),
+      element: el(
+        "section",
+        { class: `rd-card rp-panel rp-${name}`, "data-panel": name, tabindex: -1 },
+        header,
+        body,
+      ),
       tab: el("button", { type: "button", onclick: () => show(name) }, title()),
-      paint: create(body, playback),
+      paint: create(body, playback, header),
     };
   });
   const tabs = el(
@@ -65,7 +70,7 @@ export function createInspector(playback) {
   function draw() {
     const { step, playing } = playback;
     clearTimeout(later);
-    paint(panels.filter((panel) => panel.inSight));
+    paint(panels.filter((panel) => panel.inSight || panel.element.matches(":focus-within")));
     for (const panel of panels) panel.element.classList.toggle("rp-stale", !step || panel.step !== step);
     if (!playing) later = setTimeout(paint, SETTLE_MS, panels);
   }
@@ -76,9 +81,21 @@ export function createInspector(playback) {
       if (!step || panel.element.hidden || (panel.step === step && panel.node === node)) continue;
       Object.assign(panel, { step, node });
       panel.element.classList.remove("rp-stale");
-      write(panel.summary, panel.paint(step, node));
+      keepingFocus(panel.element, () => write(panel.summary, panel.paint(step, node)));
     }
   }
 
   return { element, draw, show };
+}
+
+/** Painting replaces a panel's controls. The focus moves to the new one of that name, or to the panel. */
+function keepingFocus(panel, paint) {
+  const focused = panel.contains(document.activeElement) ? document.activeElement : null;
+  paint();
+  if (!focused || focused.getClientRects().length) return;
+  const name = (control) => control.ariaLabel ?? control.dataset.name;
+  const twin = [...panel.querySelectorAll("button, .rp-scroll")].find(
+    (control) => name(control) && name(control) === name(focused),
+  );
+  (twin ?? panel).focus({ preventScroll: true });
 }

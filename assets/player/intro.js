@@ -1,13 +1,14 @@
 // What the viewer is looking at: one sentence, where the run came from, and the legend.
 
 import { el, put, write } from "./dom.js";
-import { FATES, SOURCES } from "./words.js";
+import { glyphOf } from "./sources.js";
+import { FATES, modelLine, ROUNDED, ROUNDED_HELP } from "./words.js";
 
 const STATES = { recorded: "Recorded run", live: "Live run", done: "Live run", stopped: "Stopped" };
 
 export function createIntro() {
   const sentence =
-    "with drafts it checks many looked-up guesses in one pass, and without them it writes one token a pass.";
+    "with drafts it checks many looked-up guesses in one pass, and without them it writes one token per pass.";
   return {
     element: el("p", { class: "rp-intro" }, el("b", {}, "One model races itself: "), sentence),
     draw() {},
@@ -17,10 +18,11 @@ export function createIntro() {
 /** Always on show, so that a recording can never pass for a live run. */
 export function createOrigin(playback) {
   const [badge, machine, pace] = [el("b", { class: "rp-badge" }), el("span"), el("b", { class: "rp-pace" })];
+  const rounded = el("b", { class: "rp-rounded", title: ROUNDED_HELP }, ROUNDED);
   const prompt = el("blockquote", { tabindex: 0 });
   const details = el("details", { class: "rp-asked" }, el("summary", {}, "Its prompt"), prompt);
   return {
-    element: el("div", { class: "rp-origin" }, badge, pace, machine, details),
+    element: el("div", { class: "rp-origin" }, badge, pace, rounded, machine, details),
     draw() {
       const { header, state } = playback.run;
       const slowed = playback.slowdown / playback.speed;
@@ -30,12 +32,8 @@ export function createOrigin(playback) {
       const sampling = settings.temperature
         ? `temperature ${settings.temperature}, ${settings.acceptance}`
         : "greedy";
-      write(
-        machine,
-        [model.name.split(/[/\\]/).at(-1), sampling, `${model.dtype} on ${model.device}`, hardware].join(
-          " · ",
-        ),
-      );
+      write(machine, [modelLine(model), hardware, sampling].join(" · "));
+      rounded.hidden = !model.rounded;
       write(
         pace,
         slowed > 1
@@ -65,26 +63,30 @@ export function createLegend(playback, onRejectedShown) {
     el("label", {}, shown, "Show rejected"),
   );
   let run = null;
-  return {
-    element,
-    draw() {
-      if (run === playback.run) return;
-      run = playback.run;
-      const used = {
-        datastore: true,
-        context: true,
-        recycled: run.lanes.has("blend"),
-        model: run.lanes.has("model"),
-      };
-      const key = ([source, { glyph, name, help }]) =>
-        used[source] &&
-        el(
-          "span",
-          { title: help },
-          el("span", { class: `rp-source-${source}`, "aria-hidden": "true" }, glyph),
-          ` ${name}`,
-        );
-      put(sources, Object.entries(SOURCES).map(key));
-    },
-  };
+  let keys = null;
+  let read = null; // for each lane, how many of its steps have been searched for sources
+
+  function add(source) {
+    const key = JSON.stringify([source.name, source.label]);
+    if (keys.has(key)) return;
+    keys.add(key);
+    sources.append(el("span", { title: source.help }, glyphOf(source), " ", el("bdi", {}, source.label)));
+  }
+
+  /** The sources that the drafters declare, and any others that their guesses name. */
+  function draw() {
+    const described = playback.run.header.sources;
+    if (run !== playback.run) {
+      [run, keys, read] = [playback.run, new Set(), new Map()];
+      put(sources);
+      for (const name of run.lanes.keys()) described.declaredBy(name).forEach(add);
+    }
+    for (const { name, steps } of run.lanes.values()) {
+      const nodes = steps.slice(read.get(name)).flatMap((step) => step.nodes);
+      for (const source of new Set(nodes.map((node) => node.source))) add(described.describe(name, source));
+      read.set(name, steps.length);
+    }
+  }
+
+  return { element, draw };
 }

@@ -2,7 +2,7 @@
 
 import { el, put, scroller, visible, write } from "./dom.js";
 import { acceptedPath } from "./run.js";
-import { count, laneName, SOURCES } from "./words.js";
+import { count, laneName } from "./words.js";
 
 // Beyond Latin script, a gap after a step could cut a joined word or an emoji in two.
 const MAY_JOIN = /[^\p{ASCII}\p{Script=Latin}]$/u;
@@ -35,15 +35,17 @@ export function createLanes(playback) {
 }
 
 function createLane(lane, playback) {
+  const { methods, sources } = playback.run.header;
+  const label = laneName(lane.name, methods);
   const text = el("div", { class: "rp-text", onclick: inspect });
   const cut = el("p", { class: "rp-hint rp-cut" });
-  const view = scroller(`Text of ${laneName(lane.name)}`, "rp-lane-text", text, cut);
+  const view = scroller(`Text of ${label}`, "rp-lane-text", text, cut);
   const progress = el("span", { class: "rp-progress" });
   const copier = el("button", { type: "button", class: "rp-copy", onclick: copy }, "Copy");
   const element = el(
     "section",
     { class: "rd-card rp-lane", "data-lane": lane.name },
-    el("header", {}, el("h2", {}, el("i", { class: "rp-lane-key" }), laneName(lane.name)), progress),
+    el("header", {}, el("h2", {}, el("i", { class: "rp-lane-key" }), el("bdi", {}, label)), progress),
     view,
     copier,
   );
@@ -77,7 +79,7 @@ function createLane(lane, playback) {
     const last = lane.indexAt(playback.time);
     while (shown > last + 1) spans[--shown].remove();
     for (; shown <= last; shown++) {
-      target = spans[shown] ??= drawStep(lane.steps[shown], lane.steps[shown - 1]);
+      target = spans[shown] ??= drawStep(lane.steps[shown], lane.steps[shown - 1], sources);
       text.append(target);
     }
     const current = playback.playing ? null : spans[Math.min(counterpart(), last)];
@@ -116,10 +118,10 @@ function createLane(lane, playback) {
   return { element, draw, scroll };
 }
 
-function drawStep(step, previous) {
+function drawStep(step, previous, sources) {
   const path = acceptedPath(step);
   const token = (fate, text, title) => el("span", { "data-fate": fate, title }, text);
-  const from = (node) => `from the ${SOURCES[node.source].name}`;
+  const from = (node) => `source: ${sources.describe(step.lane, node.source).label}`;
   const own = step.pieces[step.accepted];
   // The tree shows every rejected node. The text shows the best guess at where the walk stopped.
   const stop = path.at(-1)?.[0] ?? -1;

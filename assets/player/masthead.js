@@ -1,9 +1,11 @@
 // The title, and the two switches that restyle the whole page.
 
 import { el } from "./dom.js";
+import { measureWindow } from "./frame.js";
 import { onThemeChange } from "./plot.js";
 
 export function mount({ element }) {
+  measureWindow();
   element.classList.add("rd-masthead");
   element.append(
     el("h1", {}, el("b", {}, "REST"), " ", el("span", {}, "retrieval-based speculative decoding")),

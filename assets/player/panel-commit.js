@@ -11,12 +11,13 @@ export function commitPanel(body, playback) {
     const { settings } = playback.run.header;
     const sampled = settings.temperature > 0;
     const tossed = step.nodes.some((node) => node.coin != null);
+    const weighed = step.choices.length > 0; // a run without details keeps no probabilities
     const row = ([index, node]) =>
       el(
         "tr",
         { class: index === picked ? "rp-picked" : null, onclick: () => playback.pick(index) },
         el("td", {}, chip(node.text, node.fate)),
-        el("td", {}, percent(node.p)),
+        weighed && el("td", {}, probability(node, step)),
         el("td", {}, reason(node, step, sampled, tossed)),
       );
     put(
@@ -25,12 +26,19 @@ export function commitPanel(body, playback) {
       scroller(
         "Decisions",
         "rp-decisions",
-        table(["Token", "Probability", "Decision"], decisions(step).map(row)),
+        table(["Token", weighed && "Probability", "Decision"].filter(Boolean), decisions(step).map(row)),
       ),
       drawSeconds(step, playback),
     );
     return `${count(step.tokens.length, "token")} for the price of one pass`;
   };
+}
+
+/** An older trace has no figure for a token drawn from outside the top choices, but they bound it. */
+function probability({ p }, step) {
+  if (p != null) return percent(p);
+  const bound = step.choices[step.accepted]?.at(-1)?.p;
+  return bound == null ? "not kept" : `under ${percent(Math.max(bound, 0.001))}`;
 }
 
 function rule({ acceptance }, sampled) {
@@ -56,7 +64,7 @@ function reason(node, step, sampled, tossed) {
     if (rivals)
       return tossed ? "Added: drawn from what the rejections left" : "Added: the model’s choice instead";
     return step.nodes.length
-      ? "Added: the tree ends here, and this one is free"
+      ? "Added: the tree ends here, and this bonus token is free"
       : "Added: the model’s choice";
   }
   if (node.coin != null && node.chance != null) {

@@ -3,23 +3,25 @@
 import { chip, el, put, reducedMotion, scroller, write } from "./dom.js";
 import { lineage, ownToken } from "./run.js";
 import { createTree } from "./tree.js";
-import { count, FATES, percent, SOURCES, whyNoDraft } from "./words.js";
+import { count, FATES, percent, whyNoDraft } from "./words.js";
 
 const ROOT_CHARACTERS = 16;
 
-export function draftPanel(body, playback) {
+export function draftPanel(body, playback, header) {
   const frame = el("div", { class: "rp-tree-frame" });
   const note = el("p", { class: "rp-note" });
   const evidence = el("div", { class: "rp-evidence", hidden: true });
-  const tree = createTree(frame, { onPick: (node) => playback.pick(node) });
+  const tree = createTree(frame, { onPick: (node) => playback.pick(node), toolbar: header });
   put(body, frame, note, evidence);
 
   return function paint(step, picked) {
     const nodes = [...step.nodes, ownToken(step)].filter(Boolean);
-    tree.draw({ root: rootText(step), nodes, picked });
-    write(note, step.nodes.length ? "" : whyNoDraft(step));
+    const { methods, sources } = playback.run.header;
+    const sourceOf = (node) => (node.source == null ? null : sources.describe(step.lane, node.source));
+    tree.draw({ root: rootText(step), nodes, picked, sourceOf });
+    write(note, step.nodes.length ? "" : whyNoDraft(step, methods));
     evidence.hidden = !nodes[picked];
-    put(evidence, nodes[picked] && drawEvidence(nodes, picked, playback));
+    put(evidence, nodes[picked] && drawEvidence(nodes, picked, sourceOf(nodes[picked]), playback));
     if (nodes[picked])
       evidence.scrollIntoView({ block: "nearest", behavior: reducedMotion() ? "instant" : "smooth" });
     return step.nodes.length
@@ -39,17 +41,17 @@ function rootText(step) {
   return text;
 }
 
-function drawEvidence(nodes, picked, playback) {
+function drawEvidence(nodes, picked, source, playback) {
   const node = nodes[picked];
   const passages = (node.passages ?? []).map((id) => playback.run.passages.get(id)).filter(Boolean);
+  const stored = ["datastore", "context"].includes(node.source);
   const facts = [
     FATES[node.fate],
-    node.source ? `${SOURCES[node.source].help}` : "chosen by the model in this pass, not guessed",
-    node.count > 0 && `seen ${count(node.count, "time")}`,
+    source?.help ?? "chosen by the model in this pass, not guessed",
+    stored && node.count > 0 && `seen ${count(node.count, "time")}`,
     node.estimate != null && `estimate ${percent(node.estimate)}`,
     node.p != null && `model ${percent(node.p)}`,
   ];
-  const stored = ["datastore", "context"].includes(node.source);
   return [
     el(
       "div",

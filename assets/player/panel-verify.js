@@ -37,7 +37,7 @@ export function verifyPanel(body) {
         ? drawChoices(step, picked)
         : el("p", { class: "rp-hint" }, "This trace keeps none for this step."),
     );
-    if (!step.index) return "one pass over the whole prompt";
+    if (!step.index) return "the prefill: one pass over the whole prompt";
     return step.nodes.length
       ? `one pass checks the last token and ${count(step.nodes.length, "guess", "guesses")}`
       : "one pass over the last token";
@@ -103,7 +103,8 @@ function drawChoices(step, picked) {
     const row = ({ token, text, p }) => {
       const guess = step.nodes.findIndex((each) => each.parent === parent && each.token === token);
       const chosen = depth < step.accepted ? "accepted" : "own";
-      const kind = token === step.tokens[depth] ? chosen : guess >= 0 ? "rejected" : "plain";
+      const kind = token === step.tokens[depth] ? chosen : (step.nodes[guess]?.fate ?? "plain");
+      const bar = kind === "unreached" ? "plain" : kind;
       return el(
         "div",
         { class: `rp-choice${guess === picked ? " rp-picked" : ""}` },
@@ -111,7 +112,7 @@ function drawChoices(step, picked) {
         el(
           "span",
           { class: "rp-meter" },
-          el("i", { style: `width: ${Math.min(p, 1) * 100}%; background: var(--rd-${kind})` }),
+          el("i", { style: `width: ${Math.min(p, 1) * 100}%; background: var(--rd-${bar})` }),
         ),
         el("span", {}, percent(p)),
       );

@@ -12,6 +12,7 @@ const COLOURS = [
   "context",
   "recycled",
   "model",
+  "other",
 ];
 const FATES = ["accepted", "rejected", "own"];
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false };

@@ -2,7 +2,7 @@
 
 import { el, put, write } from "./dom.js";
 import { createRaceChart } from "./race-chart.js";
-import { SOURCES } from "./words.js";
+import { glyphOf } from "./sources.js";
 
 const VERDICTS = new Map([
   ["identical", "✓ Same output, token for token"],
@@ -25,7 +25,7 @@ export function createScore(playback) {
       "div",
       { class: "rp-figures" },
       el("div", { class: "rp-headline" }, figure, meaning),
-      el("div", { class: "rp-rates" }, perPass, el("span", {}, "tokens a pass"), perSecond, perSecondName),
+      el("div", { class: "rp-rates" }, perPass, el("span", {}, "tokens per pass"), perSecond, perSecondName),
     ),
     credit,
     chart.element,
@@ -56,7 +56,7 @@ export function createScore(playback) {
     write(perSecondName, run.plain ? `tokens/s, plain ${rate(run.plain, time)}` : "tokens/s");
     if (drawnCredits !== run.own.credits[last]) {
       drawnCredits = run.own.credits[last];
-      put(credit, drawCredits(drawnCredits ?? {}));
+      put(credit, drawCredits(run, drawnCredits ?? {}));
     }
     const outcome = result ?? pending(playback);
     if (drawnVerdict !== outcome) {
@@ -87,29 +87,32 @@ function drawVerdict({ verdict, end_to_end_speedup: overall }) {
     overall != null &&
       el(
         "span",
-        { title: "End to end, counting the pass that reads the prompt" },
+        { title: "End to end, counting the prefill: the pass that reads the prompt" },
         `${overall.toFixed(2)}× end to end`,
       ),
     verdict.kind !== "identical" && el("p", {}, verdict.message),
   ];
 }
 
-function drawCredits(credits) {
-  const sources = Object.keys(SOURCES).filter(
-    (source) => credits[source] || ["datastore", "context"].includes(source),
-  );
-  const share = (source) =>
-    el("i", { style: `flex-grow: ${credits[source] ?? 0}; background: var(--rd-${source})` });
+function drawCredits({ own, header: { sources } }, given) {
+  const credits = given instanceof Map ? given : new Map(Object.entries(given));
+  // That the datastore or the context gave nothing is worth saying. Other sources wait for a credit.
+  const names = new Set([...sources.declaredBy(own.name).map(({ name }) => name), ...credits.keys()]);
+  const listed = [...names]
+    .filter((name) => credits.has(name) || name === "datastore" || name === "context")
+    .map((name) => ({ ...sources.describe(own.name, name), tokens: credits.get(name) ?? 0 }));
+  const share = ({ tokens, colour }) =>
+    tokens > 0 && el("i", { style: `flex-grow: ${tokens}; background: var(--rd-${colour})` });
   const key = (source) =>
-    el(
-      "span",
-      { "data-source": source, title: SOURCES[source].help },
-      el("span", { class: `rp-source-${source}`, "aria-hidden": "true" }, SOURCES[source].glyph),
-      ` ${SOURCES[source].name} `,
-      el("b", {}, String(credits[source] ?? 0)),
-    );
+    el("span", { "data-source": source.name, title: source.help }, [
+      glyphOf(source),
+      " ",
+      el("bdi", {}, source.label),
+      " ",
+      el("b", {}, String(source.tokens)),
+    ]);
   return [
-    el("div", { class: "rp-shares" }, sources.filter((source) => credits[source]).map(share)),
-    el("p", {}, el("span", {}, "Accepted from"), sources.map(key)),
+    el("div", { class: "rp-shares" }, listed.map(share)),
+    el("p", {}, el("span", {}, listed.length ? "Accepted from" : "No guess accepted"), listed.map(key)),
   ];
 }

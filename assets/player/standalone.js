@@ -4,10 +4,10 @@ import { el } from "./dom.js";
 import { mount as mountMasthead } from "./masthead.js";
 import { createPlayer } from "./player.js";
 
-const { trace, step } = JSON.parse(document.getElementById("run").textContent);
+const { trace, view } = JSON.parse(document.getElementById("run").textContent);
 const [header, main] = [el("header"), el("main")];
 document.body.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
 document.body.append(header, main);
 mountMasthead({ element: header });
-createPlayer(main).load(trace, { step });
+createPlayer(main).load(trace, view);
 main.querySelector(".rp-asked").open = true;

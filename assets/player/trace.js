@@ -1,12 +1,24 @@
 // Checking records, which may come from any file, and filling in the fields they leave out.
 // The shapes mirror rest_demo/tracing/records.py.
 
-import { SOURCES } from "./words.js";
+import { Sources } from "./sources.js";
 
 const FORMAT = "rest-demo-trace";
 const VERSION = 1;
 const MAX_LANES = 16;
 const MAX_NODES = 512;
+
+// A trace without `methods` is older than that field, and these were all the drafters then.
+const EARLY_METHODS = {
+  plain: { label: "Plain decoding" },
+  rest: { label: "REST (paper)", sources: { datastore: "datastore" } },
+  lookup: { label: "Context only", sources: { context: "context" } },
+  blend: {
+    label: "REST + context",
+    sources: { datastore: "datastore", context: "context", recycled: "recycled" },
+  },
+  model: { label: "Draft model", sources: { model: "draft model" } },
+};
 
 export class TraceError extends Error {}
 
@@ -21,16 +33,25 @@ const number = check("a number, 0 or more", (value) => Number.isFinite(value) &&
 const integer = check("a whole number", Number.isSafeInteger);
 const flag = check("true or false", (value) => typeof value === "boolean");
 const array = check("a list", Array.isArray);
-const object = check("an object", (value) => value?.constructor === Object);
+const object = check(
+  "an object",
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+);
 const oneOf = (...names) => check(names.join(" or "), (value) => names.includes(value));
 const maybe = (shape) => (value, where) => (value == null ? null : shape(value, where));
 const list = (shape) => (value, where) =>
   array(value ?? [], where).map((item, i) => shape(item, `${where}[${i}]`));
+const map = (shape) => (value, where) =>
+  new Map(
+    Object.entries(object(value ?? {}, where)).map(([key, item]) => [key, shape(item, `${where}.${key}`)]),
+  );
 const record = (shapes) => (value, where) => {
   const checked = { ...object(value, where) };
   for (const [name, shape] of Object.entries(shapes)) checked[name] = shape(value[name], `${where}.${name}`);
   return checked;
 };
+
+const METHODS = map(record({ label: text, sources: map(text) }));
 
 const HEADER = record({
   created: text,
@@ -39,7 +60,14 @@ const HEADER = record({
   settings: (value, where) =>
     record({ temperature: maybe(number), acceptance: maybe(text) })(value ?? {}, where),
   drafters: list(text),
-  model: record({ name: text, device: text, dtype: text }),
+  model: record({
+    name: text,
+    device: text,
+    dtype: text,
+    weight_bits: maybe(integer),
+    rounded: maybe(flag),
+    graphs: maybe(flag),
+  }),
   hardware: text,
   datastores: list(record({ name: text, tokens: number })),
 });
@@ -67,7 +95,7 @@ const STEP = record({
       parent: integer,
       token: integer,
       text,
-      source: oneOf(...Object.keys(SOURCES)),
+      source: text,
       datastore: maybe(text),
       match: number,
       count: number,
@@ -87,6 +115,7 @@ const STEP = record({
 });
 
 const LANE = record({
+  token_ids: maybe(list(integer)),
   speedup: maybe(number),
   end_to_end_speedup: maybe(number),
   verdict: maybe(record({ kind: text, message: text })),
@@ -98,7 +127,13 @@ export function readHeader(data) {
   if (!lanes || lanes > MAX_LANES || new Set(header.drafters).size < lanes) {
     damaged("trace.drafters", `should name 1 to ${MAX_LANES} different lanes`);
   }
-  return header;
+  const methods = readMethods(data.methods ?? EARLY_METHODS);
+  return { ...header, methods, sources: new Sources(methods) };
+}
+
+/** How each drafter describes itself, as a map from its name to `{ label, sources }`. */
+export function readMethods(data) {
+  return METHODS(data, "trace.methods");
 }
 
 /** `lanes` maps each lane's name to what it holds so far. */
@@ -125,8 +160,7 @@ export function readStep(data, lanes, where) {
 }
 
 export function readResults(lanes) {
-  const entries = Object.entries(object(lanes ?? {}, "trace.lanes"));
-  return new Map(entries.map(([name, lane]) => [name, LANE(lane, `trace.lanes.${name}`)]));
+  return map(LANE)(lanes, "trace.lanes");
 }
 
 /** Split a whole trace into the records that a live run would have sent. */
@@ -145,15 +179,18 @@ export function splitTrace(trace) {
   return { header, steps: array(steps, "trace.steps"), lanes };
 }
 
+/** As `build_trace` does it in Python. tests/samples/assembly.json tests both. */
 export function joinTrace(header, steps, lanes) {
+  const result = lanes[header.drafters[0]];
   const own = steps.filter((step) => step.lane === header.drafters[0]);
   return {
     format: FORMAT,
     version: VERSION,
     ...header,
-    token_ids: own.flatMap((step) => step.tokens),
+    // The result leaves out the tokens of a stop string, which the steps still hold.
+    token_ids: result?.token_ids ?? own.flatMap((step) => step.tokens),
     text: own.flatMap((step) => step.pieces).join(""),
-    finish_reason: lanes[header.drafters[0]]?.finish_reason ?? null,
+    finish_reason: result?.finish_reason ?? null,
     steps,
     lanes,
   };

@@ -4,7 +4,7 @@
 import { el, scroller, visible } from "./dom.js";
 import { draw, literal, onThemeChange, theme } from "./plot.js";
 import { outline, place, ribbon, ROW } from "./tree-layout.js";
-import { count, FATES, percent, SOURCES } from "./words.js";
+import { count, FATES, percent } from "./words.js";
 
 const FONT_REM = { least: 0.75, most: 1.125 }; // the tree shrinks to fit, and below this it scrolls
 const SCROLL_BAR = 16; // pixels; the lengths below are in em
@@ -13,7 +13,8 @@ const PADDING = 0.5;
 const GLYPH = 0.85;
 const ruler = document.createElement("canvas").getContext("2d");
 
-export function createTree(element, { onPick } = {}) {
+/** The zoom buttons go into `toolbar`, or else above the tree, so that they never cover a node. */
+export function createTree(element, { onPick, toolbar } = {}) {
   const plot = el("div", { class: "rp-plot", role: "img" });
   const view = scroller("Draft tree", "rp-tree-view", plot);
   const zoomer = (name, sign, factor) =>
@@ -31,7 +32,9 @@ export function createTree(element, { onPick } = {}) {
     zoomer("Zoom in", "+", 1.25),
   );
   element.classList.add("rp-tree");
-  element.append(view, zoomers);
+  element.classList.toggle("rp-own-toolbar", !toolbar);
+  element.append(view);
+  (toolbar ?? element).append(zoomers);
 
   let tree = null;
   let drawn = null;
@@ -56,7 +59,7 @@ export function createTree(element, { onPick } = {}) {
     const size = place(boxes);
     const needed = { width: size.width + 2 * MARGIN, height: size.height + MARGIN };
     const leastHeight = needed.height * FONT_REM.least * colours.size * zoom;
-    element.style.minHeight = whole ? `${Math.ceil(leastHeight) + SCROLL_BAR}px` : "";
+    element.style.minHeight = whole ? `${Math.ceil(leastHeight) + SCROLL_BAR + view.offsetTop}px` : "";
     const room = { width: view.offsetWidth - SCROLL_BAR, height: view.offsetHeight - SCROLL_BAR };
     opener.hidden = !whole && leastHeight <= view.offsetHeight;
     const fit = Math.min(
@@ -72,7 +75,7 @@ export function createTree(element, { onPick } = {}) {
     drawn = { boxes, em, top };
     plot.setAttribute(
       "aria-label",
-      `A tree of ${count(tree.nodes.filter((node) => node.source).length, "guessed token")}`,
+      `A tree of ${count(tree.nodes.filter((node) => node.fate !== "own").length, "guessed token")}`,
     );
     await draw(plot, traces(boxes, tree.picked, em, colours), {
       width,
@@ -113,7 +116,8 @@ export function createTree(element, { onPick } = {}) {
   onThemeChange(render);
 
   return {
-    /** `nodes` are parents first, with -1 for the `root` text. `picked` is an index into them. */
+    /** `nodes` are parents first, with -1 for the `root` text. `picked` is an index into them.
+     * `sourceOf(node)` describes where it came from, as in sources.js. */
     draw(next) {
       tree = next;
       return render();
@@ -121,7 +125,7 @@ export function createTree(element, { onPick } = {}) {
   };
 }
 
-function measure({ root, nodes }, family) {
+function measure({ root, nodes, sourceOf = () => null }, family) {
   ruler.font = `100px ${family}`;
   const box = (text, glyph) => {
     const label = visible(text) || "∅";
@@ -131,20 +135,19 @@ function measure({ root, nodes }, family) {
   return [
     { ...box(root), parent: -1, fate: "root", hover: "The end of the text so far" },
     ...nodes.map((node) => ({
-      ...box(node.text, node.source),
+      ...box(node.text, sourceOf(node)),
       parent: node.parent + 1,
       fate: node.fate ?? "neutral",
-      source: node.source,
+      source: sourceOf(node),
       weight: node.estimate ?? 0.25,
-      hover: describe(node),
+      hover: describe(node, sourceOf(node)),
     })),
   ];
 }
 
-function describe(node) {
-  const source = node.source && [SOURCES[node.source].name, node.datastore].filter(Boolean).join(" ");
+function describe(node, source) {
   const lines = [
-    source && `Source: ${source}`,
+    source && `Source: ${[source.label, node.datastore].filter(Boolean).join(" ")}`,
     node.count > 0 &&
       `Count: ${count(node.count, "time")}${node.match ? `, after a suffix of ${node.match}` : ""}`,
     node.estimate != null && `Estimated chance of this path: ${percent(node.estimate)}`,
@@ -201,8 +204,8 @@ function traces(boxes, picked, em, colours) {
       x: sourced.map((box) => box.x + 0.68),
       y: sourced.map((box) => box.y),
       marker: {
-        symbol: sourced.map((box) => SOURCES[box.source].symbol),
-        color: sourced.map((box) => colours[box.source]),
+        symbol: sourced.map((box) => box.source.symbol),
+        color: sourced.map((box) => colours[box.source.colour]),
         size: 0.52 * em,
       },
     },

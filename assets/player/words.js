@@ -1,39 +1,14 @@
 // One word for one thing, and one format for each kind of number.
 
-const LANES = new Map([
-  ["rest", "REST (paper)"],
-  ["blend", "REST + context"],
-  ["lookup", "Context only"],
-  ["model", "Draft model"],
-  ["plain", "Plain decoding"],
-]);
-
-/** Where a guess can come from. Each has a glyph, so that colour is never the only sign. */
-export const SOURCES = {
-  datastore: { glyph: "◆", symbol: "diamond", name: "datastore", help: "found in the indexed corpus" },
-  context: {
-    glyph: "●",
-    symbol: "circle",
-    name: "context",
-    help: "copied from the prompt or the answer so far",
-  },
-  recycled: {
-    glyph: "▲",
-    symbol: "triangle-up",
-    name: "recycled",
-    help: "a top choice of the model in an earlier pass",
-  },
-  model: { glyph: "■", symbol: "square", name: "draft model", help: "written by a smaller model" },
-};
-
 export const FATES = {
   accepted: "accepted",
   rejected: "rejected",
   unreached: "never reached",
-  own: "model’s own",
+  own: "model’s own (bonus)",
 };
 
-export const laneName = (lane) => LANES.get(lane) ?? lane;
+/** `methods` maps each lane to `{ label, sources }`. */
+export const laneName = (lane, methods) => methods?.get(lane)?.label || lane;
 const WHOLE = new Intl.NumberFormat("en-US");
 export const whole = (number) => WHOLE.format(number);
 export const count = (number, one, many = `${one}s`) => `${whole(number)} ${number === 1 ? one : many}`;
@@ -46,20 +21,38 @@ export function percent(share) {
   return `${(share * 100).toFixed(share < 0.1 || (share > 0.99 && share < 1) ? 1 : 0)}%`;
 }
 
-/** Why a step has no tree. */
-export function whyNoDraft(step) {
-  if (step.index === 0) return "The first pass reads the prompt, so nothing is guessed yet.";
-  if (step.lane === "plain") return "Plain decoding never guesses: one pass, one token.";
-  if (step.matches.length || step.lane === "model")
-    return "No guess was worth checking here, so this is a plain step.";
-  return "No match for the last tokens, so this is a plain step.";
+/** The model's name, and how it ran. `model` is as in a trace's header. */
+export function modelLine({ name, dtype, device, weight_bits: bits, graphs }) {
+  const arithmetic = [bits ? `${dtype} arithmetic` : dtype, device].filter(Boolean).join(" on ");
+  const launch = graphs != null && (graphs ? "CUDA graphs" : "eager, no CUDA graphs");
+  return [name.split(/[/\\]/).at(-1), bits && `${bits}-bit weights`, arithmetic, launch]
+    .filter(Boolean)
+    .join(" · ");
 }
 
-export function caption(step) {
+export const ROUNDED = "Rounded weights: another model";
+export const ROUNDED_HELP =
+  "Its weights were rounded, so it can write another text than the published model. Every lane uses the same weights.";
+
+/** Whether this step's drafter looks its guesses up, so that having no match means something. */
+export function looksUp(step, methods) {
+  const sources = methods?.get(step.lane)?.sources;
+  return Boolean(sources?.has("datastore") || sources?.has("context"));
+}
+
+/** Why a step has no tree. */
+export function whyNoDraft(step, methods) {
+  if (step.index === 0) return "The first pass, the prefill, reads the prompt, so nothing is guessed yet.";
+  if (step.lane === "plain") return "Plain decoding never guesses: one pass, one token.";
+  if (step.matches.length) return "No guess was worth checking here, so this is a plain step.";
+  if (looksUp(step, methods)) return "No match for the last tokens, so this is a plain step.";
+  return "The drafter made no guess here, so this is a plain step.";
+}
+
+export function caption(step, methods) {
   const added = step.tokens.length - step.accepted;
   if (step.nodes.length)
     return `Guessed ${count(step.nodes.length, "token")}, kept ${step.accepted}, added ${added}`;
-  if (step.index === 0) return `Read the prompt, added ${added}`;
-  const matched = step.matches.length || ["plain", "model"].includes(step.lane);
-  return `${matched ? "Guessed nothing" : "No match"}, added ${added}`;
+  if (step.index === 0) return `Read the prompt (prefill), added ${added}`;
+  return `${looksUp(step, methods) && !step.matches.length ? "No match" : "Guessed nothing"}, added ${added}`;
 }

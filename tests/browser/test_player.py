@@ -182,7 +182,7 @@ def test_awkward_text_stays_literal_in_every_panel_and_in_the_export(player, new
         expect(page.locator(".hovertext")).to_contain_text(traces.AWKWARD[2])
         assert page.locator(".rp img").count() == 0
     offline.keyboard.press("ArrowLeft")
-    expect(offline.locator(".rp-caption")).to_have_text("Read the prompt, added 1")
+    expect(offline.locator(".rp-caption")).to_have_text("Read the prompt (prefill), added 1")
 
 
 def test_a_saved_trace_loads_back_however_it_was_encoded(player, tmp_path):
