@@ -34,7 +34,7 @@ def main() -> None:
     setup = Setup(model, args.datastore and tuple(args.datastore), recordings=args.out)
     for name in filter(wanted.__contains__, STUDIES):
         began = time.monotonic()
-        for finding in run_study((name, setup)):
+        for finding in run_study(name, setup):
             last = finding
         size = write_recording(name, last, args.out).stat().st_size
         print(f"{name}: {time.monotonic() - began:.0f} s, {size // 1000} kB", flush=True)

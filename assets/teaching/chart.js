@@ -3,9 +3,11 @@
 import { el } from "../player/dom.js";
 import { draw, onThemeChange, theme } from "../player/plot.js";
 
-const LANE_COLOURS = { blend: "accent", rest: "recycled", lookup: "context", model: "model", plain: "plain" };
+const LANE_COLOURS = new Map(
+  Object.entries({ blend: "accent", rest: "recycled", lookup: "context", model: "model", plain: "plain" }),
+);
 
-export const laneColour = (colours, name) => colours[LANE_COLOURS[name]];
+export const laneColour = (colours, name) => colours[LANE_COLOURS.get(name) ?? "other"];
 export const times = (ratio) => (ratio == null ? "–" : `${ratio.toFixed(2)}×`);
 
 /** `chart.draw(make)` takes a function from the theme to `{ traces, layout, summary }`. */

@@ -27,7 +27,7 @@ export function mount(widget) {
   const { buttons, report } = createControls(lab, STUDY, { label: "Run all drafters", options });
   const example = ([name, prompt]) =>
     el("button", { type: "button", class: "rt-pill", onclick: () => (question.value = prompt) }, name);
-  const rivals = createRivals();
+  const rivals = createRivals(null, lab);
   const measured = el(
     "figure",
     { class: "rd-card rt-exhibit", "data-study": STUDY },

@@ -12,7 +12,7 @@ const CURVES = {
   "datastore-size": {
     title: "Datastore size",
     x: { title: "Tokens in the datastore", type: "log", dtick: 1, tickformat: "~s" },
-    y: "Tokens a pass",
+    y: "Tokens per pass",
     ofDatastores: true,
     reading:
       "Each line is the paper’s rule on more and more of one datastore. A line that lies higher at the same size holds text that is more like the model’s own.",
@@ -20,14 +20,14 @@ const CURVES = {
   "tree-size": {
     title: "Tree size",
     x: { title: SIZE, type: "log", tickvals: [1, 2, 4, 8, 16, 32, 64, 128] },
-    y: "Tokens a pass",
+    y: "Tokens per pass",
     reading:
       "Each mark to the right doubles the tree. The likeliest guesses go in first, so see how little the last doubling adds for what it costs.",
   },
   suffix: {
     title: "Longest suffix",
     x: { title: "Longest suffix looked up, in tokens", tickvals: [1, 2, 4, 6, 8, 12, 16] },
-    y: "Tokens a pass",
+    y: "Tokens per pass",
     reading:
       "A longer suffix says more about what comes next, but is found less often. Where a line stops rising, matching further back no longer helps. One matching token is enough here.",
   },
@@ -40,31 +40,33 @@ const CURVES = {
   },
 };
 
-function lines(series, colours, ofDatastores = false) {
+/** Each series is a drafter that `methods` describes, or with no `methods` a datastore. */
+function lines(series, colours, methods) {
   const palette = [colours.datastore, colours.own, colours.model, colours.context];
   return series.map(({ name, points }, index) => ({
-    name: literal(ofDatastores ? name : laneName(name)),
+    name: literal(laneName(name, methods)),
     x: points.map(([x]) => x),
     y: points.map(([, y]) => y),
     mode: "lines+markers",
     cliponaxis: false,
-    line: { width: 3, color: ofDatastores ? palette[index % palette.length] : laneColour(colours, name) },
+    line: { width: 3, color: methods ? laneColour(colours, name) : palette[index % palette.length] },
     marker: { size: 0.55 * colours.size, symbol: SYMBOLS[index % SYMBOLS.length] },
     hovertemplate: "%{x:,}: %{y:.2f}<extra></extra>",
   }));
 }
 
-const spoken = (series) =>
+const spoken = (series, methods) =>
   series
     .map(
       ({ name, points }) =>
-        `${laneName(name)}: ${points.map(([x, y]) => `${y.toFixed(2)} at ${x}`).join(", ")}`,
+        `${laneName(name, methods)}: ${points.map(([x, y]) => `${y.toFixed(2)} at ${x}`).join(", ")}`,
     )
     .join(". ");
 const highest = (series) => Math.max(1.1, ...series.flatMap(({ points }) => points.map(([, y]) => y)));
 
-export function createCurve({ name }) {
+export function createCurve({ name }, lab) {
   const { title, x, y, reading, ofDatastores } = CURVES[name];
+  const methods = ofDatastores ? null : lab.methods;
   const [chart, basis] = [createChart(), el("span", { class: "rt-muted" })];
   const isSpeedup = y === "Speedup";
   return {
@@ -80,14 +82,14 @@ export function createCurve({ name }) {
       const top = highest(series);
       const range = isSpeedup ? [0, 1.1 * top] : [1 - 0.05 * (top - 1), top + 0.1 * (top - 1)];
       chart.draw((colours) => ({
-        traces: lines(series, colours, ofDatastores),
+        traces: lines(series, colours, methods),
         layout: {
           showlegend: true,
           xaxis: x,
           yaxis: { title: y, range, ticksuffix: isSpeedup ? "×" : "" },
           shapes: [plainLine(colours)],
         },
-        summary: `${y}. ${spoken(series)}`,
+        summary: `${y}. ${spoken(series, methods)}`,
       }));
     },
   };
@@ -137,7 +139,7 @@ function ring([x, y], color, colours) {
   return { mode: "markers", hoverinfo: "skip", showlegend: false, cliponaxis: false, x: [x], y: [y], marker };
 }
 
-export function createCost() {
+export function createCost(_, { methods }) {
   const [costs, gains, basis] = [createChart(), createChart(), el("span", { class: "rt-muted" })];
   const reading =
     "The first plot is measured at the dots: the flatter it is, the cheaper a guess. The second is the speedup that those costs give, and a ring marks the best size.";
@@ -159,7 +161,7 @@ export function createCost() {
       costs.draw((colours) => costChart(data, colours, best[0][0]));
       gains.draw((colours) => ({
         traces: [
-          ...lines(data.series, colours),
+          ...lines(data.series, colours, methods),
           ...best.map((point, i) => ring(point, laneColour(colours, data.series[i].name), colours)),
         ],
         layout: {
@@ -177,7 +179,7 @@ export function createCost() {
             font: { color: colours.accent },
           })),
         },
-        summary: `Speedup. ${spoken(data.series)}`,
+        summary: `Speedup. ${spoken(data.series, methods)}`,
       }));
     },
   };

@@ -1,17 +1,25 @@
 // The frame around a figure: where its numbers came from, and the button that measures them again.
 
 import { el, write } from "../player/dom.js";
+import { modelLine, ROUNDED, ROUNDED_HELP } from "../player/words.js";
 
 const STATES = { recorded: "Recorded run", running: "Live", done: "Live run", stopped: "Stopped" };
 
 /** The buttons that start and stop a study, and the line that reports on it. */
 export function createControls(lab, study, { label = "Run it live", options = () => ({}) } = {}) {
+  // Each button takes the other's place, so a double click or a held key must count once.
+  const once = (act) => (event) => event.detail < 2 && act();
   const start = el(
     "button",
-    { type: "button", class: "rt-start", onclick: () => lab.start(study, options()) },
+    { type: "button", class: "rt-start", onclick: once(() => lab.start(study, options())) },
     label,
   );
-  const stop = el("button", { type: "button", onclick: () => lab.stop() }, "Stop");
+  const stop = el("button", { type: "button", onclick: once(() => lab.stop()) }, "Stop");
+  for (const button of [start, stop])
+    button.addEventListener(
+      "keydown",
+      (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+    );
   const [message, bar] = [el("span", { role: "status" }), el("progress", { "aria-label": "Progress" })];
   const report = el("p", { class: "rt-report" }, message, bar);
   lab.follow(study, ({ status }) => {
@@ -32,14 +40,16 @@ export function createControls(lab, study, { label = "Run it live", options = ()
 /** Always beside a figure, so that a recording can never pass for a live run. */
 export function createOrigin(lab, study) {
   const [badge, machine] = [el("b", { class: "rt-badge" }), el("span")];
-  const element = el("span", { class: "rt-origin" }, badge, machine);
+  const rounded = el("b", { class: "rt-badge rt-rounded", title: ROUNDED_HELP }, ROUNDED);
+  const element = el("span", { class: "rt-origin" }, badge, rounded, machine);
   lab.follow(study, ({ finding }) => {
     element.hidden = !finding;
     if (!finding) return;
-    const { model, dtype, hardware, created } = finding.origin;
+    const { model: name, hardware, created, ...model } = finding.origin;
     badge.dataset.state = finding.state;
     write(badge, STATES[finding.state]);
-    write(machine, [model?.split("/").at(-1), dtype, hardware].filter(Boolean).join(" · "));
+    write(machine, [name && modelLine({ name, ...model }), hardware].filter(Boolean).join(" · "));
+    rounded.hidden = !model.rounded;
     machine.title = `${machine.textContent}, ${created}`;
   });
   return element;

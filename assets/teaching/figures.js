@@ -30,7 +30,7 @@ const ON_THEIR_OWN = { published: createPublished, "suffix-array": createSuffixA
 /** `controls` can give a live run its options. */
 export function createFigure(lab, block, controls) {
   if (!block.study) return ON_THEIR_OWN[block.name](block, lab);
-  return createExhibit(lab, block.study, OF_A_STUDY[block.name](block), controls);
+  return createExhibit(lab, block.study, OF_A_STUDY[block.name](block, lab), controls);
 }
 
 export function createPlayerFigure(lab, { study, panel }) {

@@ -1,6 +1,8 @@
 // A tab's findings: recorded ones at first, and live ones once the viewer asks.
 // rest_demo/ui/lab.py is the other end.
 
+import { readMethods } from "../player/trace.js";
+
 const LOST = "The run broke off: the server failed, or the connection to it did. Try again.";
 const MISSING = "The recording did not load. Reload the page, or run it live.";
 
@@ -10,6 +12,7 @@ export class Lab {
 
   constructor(root, { props, watch, trigger, server }) {
     Object.assign(this, { given: JSON.parse(props.given), trigger, server });
+    this.methods = readMethods(this.given.methods); // every registered drafter
     watch("value", () => props.value && this.#receive(JSON.parse(props.value)));
     root.addEventListener("lost", () => this.#receive({ state: "failed", message: LOST }));
   }

@@ -1,6 +1,7 @@
 // The lessons, one part on screen at a time. The address follows: ?lesson=NAME&part=N.
 
 import { el, put, write } from "../player/dom.js";
+import { setAddress } from "../player/frame.js";
 import { createFigure, createPlayerFigure } from "./figures.js";
 import { Lab } from "./lab.js";
 
@@ -15,7 +16,9 @@ export function mount(widget) {
   function fromAddress() {
     const query = new URLSearchParams(location.search);
     const asked = query.get("lesson");
-    const lesson = lessons.find((one, index) => one.slug === asked || String(index + 1) === asked);
+    // A file such as 2.md has a number for its name, which comes before its place in the list.
+    const lesson =
+      lessons.find((one) => one.slug === asked) ?? lessons.find((_, index) => String(index + 1) === asked);
     show(
       lesson,
       Math.min(Math.max(parseInt(query.get("part")) || 1, 1), lesson?.parts.length ?? 1) - 1,
@@ -40,7 +43,7 @@ export function mount(widget) {
     function onclick(event) {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      history.pushState(null, "", href);
+      setAddress(href, { push: true });
       show(lesson, index);
       root.querySelector("h2").focus({ preventScroll: true });
       if (root.getBoundingClientRect().top < 0) root.scrollIntoView();
@@ -123,12 +126,16 @@ export function mount(widget) {
   }
 
   lab.onChange = showLiveFacts;
-  addEventListener("popstate", () => root.offsetParent && fromAddress());
+  addEventListener("popstate", () => {
+    if (!root.offsetParent) return;
+    fromAddress();
+    setAddress(new URL(location));
+  });
   fromAddress();
   // On another tab the address must not name a lesson, or a reload would come back here.
   new ResizeObserver(() => {
     const now = url(root.offsetParent ? address : {});
-    if (now.href !== location.href) history.replaceState(null, "", now);
+    if (now.href !== location.href) setAddress(now);
   }).observe(root);
 }
 

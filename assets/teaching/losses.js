@@ -43,7 +43,7 @@ export function createLosses() {
     };
     put(
       element,
-      table(["The paper’s rule, with", "Tokens a pass", "÷ cost of a step", "= speedup"], cases.map(row)),
+      table(["The paper’s rule, with", "Tokens per pass", "÷ cost of a step", "= speedup"], cases.map(row)),
     );
   }
 

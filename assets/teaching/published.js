@@ -53,7 +53,7 @@ export function createPublished() {
       el("h3", {}, "Published results"),
       el("b", { class: "rt-badge", "data-state": "published" }, "Not measured here"),
     ),
-    table(["Method", "Tokens a pass", "Speedup"], SOURCES.map(group)),
+    table(["Method", "Tokens per pass", "Speedup"], SOURCES.map(group)),
     el(
       "p",
       {},

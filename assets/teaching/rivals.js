@@ -1,7 +1,8 @@
-// The drafters side by side: speedup, tokens a pass, where the time goes, and memory.
+// The drafters side by side: speedup, tokens per pass, where the time goes, and memory.
 
-import { el, write } from "../player/dom.js";
-import { laneName } from "../player/words.js";
+import { el, put, write } from "../player/dom.js";
+import { literal } from "../player/plot.js";
+import { laneName, milliseconds } from "../player/words.js";
 import { createChart, laneColour, plainLine, times } from "./chart.js";
 
 function bytes(size) {
@@ -42,7 +43,7 @@ export function barChart(colours, names, stacks, labels, extra = {}) {
       xaxis: { visible: false, range: [0, room * Math.max(1, ...totals)] },
       yaxis: {
         tickvals: rows,
-        ticktext: names,
+        ticktext: names.map(literal),
         ticksuffix: " ",
         ticklabelstandoff: 8,
         range: [names.length - 0.5, -0.5],
@@ -54,7 +55,7 @@ export function barChart(colours, names, stacks, labels, extra = {}) {
   };
 }
 
-export function createRivals() {
+export function createRivals(_, { methods }) {
   const [speedup, perPass, time, memory] = [createChart(), createChart(), createChart(), createChart()];
   const panel = (chart, title, ...hint) =>
     el("section", {}, el("h3", {}, title, el("small", {}, hint)), chart.element);
@@ -64,21 +65,23 @@ export function createRivals() {
     el("p", { class: "rt-asked" }),
     el("p", { class: "rt-reading" }),
   ];
+  const price = el("div", { class: "rt-price-of-a-pass", hidden: true });
   const leftOut = el("p", { class: "rt-report" });
   const charts = el(
     "div",
     { class: "rt-quarters" },
     panel(speedup, "Speedup", "over plain decoding"),
-    panel(perPass, "Tokens a pass", "how good the guesses are"),
-    panel(time, "Milliseconds a token", key("drafting", "drafting"), " + ", key("verifying", "verifying")),
+    panel(perPass, "Tokens per pass", "how good the guesses are"),
+    panel(time, "ms per token", key("drafting", "drafting"), " + ", key("verifying", "verifying")),
     panel(memory, "Extra memory", "indexes, or a second model"),
   );
   return {
     title: "Every drafter on one prompt",
-    element: el("div", { class: "rt-figure rt-rivals" }, prompt, answer, leftOut, charts, note),
+    element: el("div", { class: "rt-figure rt-rivals" }, prompt, answer, leftOut, charts, price, note),
     draw(data) {
       const { lanes } = data;
-      const names = lanes.map((lane) => laneName(lane.name));
+      const names = lanes.map((lane) => laneName(lane.name, methods));
+      charts.style.setProperty("--rt-lanes", lanes.length);
       const simple = (field, format, line) => (colours) => {
         const values = lanes.map((lane) => lane[field]);
         const stack = { values, colour: lanes.map((lane) => laneColour(colours, lane.name)) };
@@ -87,7 +90,11 @@ export function createRivals() {
         });
       };
       speedup.draw(simple("speedup", times, true));
-      perPass.draw(simple("tokens_per_pass", (value) => value?.toFixed(2) ?? "–", true));
+      const perPassLabel = (value, row) =>
+        data.answer && value && lanes[row].guessed === 0 && lanes[row].name !== "plain"
+          ? "never guessed"
+          : (value?.toFixed(2) ?? "–");
+      perPass.draw(simple("tokens_per_pass", perPassLabel, true));
       memory.draw(simple("extra_bytes", bytes));
       time.draw((colours) => {
         const stack = (field, colour) => ({ values: lanes.map((lane) => lane[field]), colour });
@@ -99,24 +106,48 @@ export function createRivals() {
           labels,
         );
       });
+      drawPrice(price, data);
       write(prompt, data.prompt);
       write(answer, data.answer ?? `…${data.text.slice(-100).replace(/\s+/g, " ")}`);
       answer.classList.toggle("rt-writing", !data.answer);
       write(leftOut, `The draft model’s lane is left out. ${data.left_out}`);
       leftOut.hidden = !data.left_out;
-      write(
-        note,
-        [verdict(data), data.draft_model && `The draft model is ${data.draft_model.split("/").at(-1)}.`]
-          .filter(Boolean)
-          .join(" "),
-      );
+      write(note, verdict(data, methods));
     },
   };
 }
 
-function verdict({ lanes, answer }) {
+/** A draft model can only pay if its pass is much cheaper than the pass that it saves. */
+function drawPrice(element, { draft_model: draftModel, pass_seconds: seconds }) {
+  element.hidden = !draftModel;
+  if (!draftModel) return;
+  const name = el("bdi", {}, draftModel.split(/[/\\]/).at(-1));
+  if (!seconds) return put(element, "The draft model is ", name, ".");
+  const pass = (label, time, kind) => [
+    el("span", {}, label),
+    el(
+      "span",
+      {},
+      el("i", {
+        class: `rt-${kind}`,
+        style: `width: ${(100 * time) / Math.max(seconds.draft, seconds.target)}%`,
+      }),
+    ),
+    el("b", {}, milliseconds(time)),
+  ];
+  const share = `${Math.round((100 * seconds.draft) / seconds.target)}%`;
+  put(
+    element,
+    el("h3", {}, `A draft pass costs ${share} of a target pass`),
+    pass(["Draft model, ", name], seconds.draft, "draft-pass"),
+    pass("Target: the model that checks it", seconds.target, "target-pass"),
+  );
+}
+
+function verdict({ lanes, answer }, methods) {
   const apart = lanes.filter((lane) => lane.verdict && lane.verdict.kind !== "identical");
-  if (apart.length) return apart.map((lane) => `${laneName(lane.name)}: ${lane.verdict.message}`).join(" ");
+  if (apart.length)
+    return apart.map((lane) => `${laneName(lane.name, methods)}: ${lane.verdict.message}`).join(" ");
   return answer
     ? "✓ Every lane wrote the same text, token for token. This is one prompt, and another may rank them differently."
     : "";

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rest_demo.drafting.tree import DraftTree
 from rest_demo.model import noise
 from rest_demo.settings import Settings
+from rest_demo.teaching.device import Device
 from rest_demo.teaching.finding import Finding, Findings, Setup, read_recording
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def first_tokens(rule: Any, p: list[float], guess: int, seed: int, positions: ra
     return [guess if result.path else result.own for result in results]
 
 
-def draws(setup: Setup) -> Findings:
+def draws(setup: Setup, device: Device) -> Findings:
     """At the telling step of the recorded `coins` race, with each of two tokens as the guess."""
     from rest_demo.decoding.acceptance import coupled, rejection
 

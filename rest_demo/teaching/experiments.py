@@ -1,8 +1,7 @@
 """Turning one knob at a time. Greedy answers are written once, and then replayed with no model."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rest_demo.costs import CostCurve
@@ -10,9 +9,10 @@ from rest_demo.datastore.store import Datastore
 from rest_demo.decoding.replay import Replay, replay
 from rest_demo.drafting.drafter import Resources
 from rest_demo.drafting.registry import DRAFTERS
-from rest_demo.settings import Request, Settings
+from rest_demo.settings import Settings
 from rest_demo.teaching import prompts
-from rest_demo.teaching.finding import NAMES, Finding, Findings, Setup, count, milliseconds, times
+from rest_demo.teaching.device import Device
+from rest_demo.teaching.finding import Finding, Findings, Setup, count, label, milliseconds, times
 from rest_demo.teaching.running import documents_of, model_of, stores_of, watch_race
 
 TREE_SIZES = (1, 2, 4, 7, 11, 15, 23, 31, 47, 64, 96, 128)
@@ -20,18 +20,32 @@ SUFFIXES = (1, 2, 3, 4, 6, 8, 12, 16)
 SHARES = (1 / 256, 1 / 64, 1 / 16, 1 / 4)
 TEMPERATURES = (0.0, 0.5, 1.0, 1.5, 2.0)
 PAPER = Settings(draft_tokens=64)
+_ANSWER_TOKENS, _RACE_TOKENS = 96, 40
+_RACE_PROMPTS = prompts.SAMPLES[:2]
+_TIMING_PASSES = 200  # about what `measure_costs` makes: 15 sizes, in up to 10 rounds
 
 Answer = tuple[Sequence[int], Sequence[int]]  # the prompt's tokens, and the model's
+
+
+@dataclass(frozen=True)
+class Written:
+    """All that a replay needs from the device."""
+
+    answers: list[Answer]
+    costs: CostCurve
+    origin: dict[str, Any]
+
+
+# The answers to our own prompts are the same for everyone. A visitor's prompt is never kept.
+_samples: dict[Setup, Written] = {}
 
 
 class Replayer:
     """Tries drafters on the answers, and gathers the points of a plot."""
 
-    def __init__(self, setup: Setup, answers: Sequence[Answer]) -> None:
-        from rest_demo.model.calibration import calibrate
-
-        self.model, self.stores, self._answers = model_of(setup), stores_of(setup), answers
-        self.costs: CostCurve = calibrate(self.model).costs
+    def __init__(self, setup: Setup, written: Written) -> None:
+        self.model, self.stores = model_of(setup), stores_of(setup)
+        self._answers, self.costs = written.answers, written.costs
         self._series: dict[str, list[tuple[float, float]]] = {}
 
     def total(self, name: str, settings: Settings, stores: Sequence[Datastore] = ()) -> Replay:
@@ -50,32 +64,43 @@ class Replayer:
         }
 
 
-@lru_cache(maxsize=64)
-def _kept(request: Request) -> list[Answer]:
-    """A place for the answer to a greedy request, which is the same every time."""
-    return []
+def _replayer(
+    setup: Setup, device: Device, time_afresh: bool = False
+) -> Generator[Finding, None, Replayer]:
+    written = _samples.get(setup)
+    if not written or time_afresh:
+        all_prompts = (setup.prompt,) if setup.prompt else prompts.SAMPLES
+        asked = () if written else all_prompts
+        passes = len(asked) * setup.length(_ANSWER_TOKENS) + (_TIMING_PASSES if time_afresh else 0)
+        answers, costs = yield from device.run(_write, setup, asked, time_afresh, passes=passes)
+        written = Written(written.answers if written else answers, costs, device.origin)
+    if not setup.prompt:
+        _samples[setup] = written
+    device.origin = written.origin
+    return Replayer(setup, written)
 
 
-def _replayer(setup: Setup) -> Generator[Finding, None, Replayer]:
-    asked = [setup.prompt] if setup.prompt else prompts.SAMPLES
-    answers = []
+def _write(
+    setup: Setup, asked: Sequence[str], time_afresh: bool
+) -> Generator[Finding, None, tuple[list[Answer], CostCurve]]:
+    from rest_demo.model.calibration import calibrate, measure_costs
+
+    answers = list[Answer]()
     for number, prompt in enumerate(asked):
-        request = setup.request(prompt, ("blend",), Settings(max_new_tokens=96))
-        if not (kept := _kept(request)):
-            message = "The model is writing the text to replay, once"
-            run = yield from watch_race(request, message, (number, len(asked)))
-            kept.append((run.header.prompt_ids, run.own.token_ids))
-        answers.append(kept[0])
-    return Replayer(setup, answers)
-
-
-def cost(setup: Setup) -> Findings:
-    """The cost of a pass by the size of its tree, and the speedup that follows from it."""
-    from rest_demo.model.calibration import measure_costs
-
-    replayer = yield from _replayer(setup)
+        request = setup.request(prompt, ("blend",), Settings(max_new_tokens=_ANSWER_TOKENS))
+        message = "The model is writing the text to replay"
+        run = yield from watch_race(request, message, (number, len(asked)))
+        answers.append((run.header.prompt_ids, run.own.token_ids))
+    if not time_afresh:
+        return answers, calibrate(model_of(setup)).costs
     yield Finding(message="Timing passes of every size")
-    costs = replayer.costs = measure_costs(replayer.model)
+    return answers, measure_costs(model_of(setup))
+
+
+def cost(setup: Setup, device: Device) -> Findings:
+    """The cost of a pass by the size of its tree, and the speedup that follows from it."""
+    replayer = yield from _replayer(setup, device, time_afresh=True)
+    costs = replayer.costs
     sizes = [size for size in TREE_SIZES if size <= max(64, costs.nodes[-1])]
     curve = {
         "measured": list(zip(costs.nodes, costs.measured, strict=True)),
@@ -99,9 +124,9 @@ def cost(setup: Setup) -> Findings:
     yield Finding(data, facts)
 
 
-def datastore_size(setup: Setup) -> Findings:
+def datastore_size(setup: Setup, device: Device) -> Findings:
     """Each datastore alone, from a small random part of it up to the whole."""
-    replayer = yield from _replayer(setup)
+    replayer = yield from _replayer(setup, device)
     for number, store in enumerate(replayer.stores):
         documents = documents_of(store)
         for place, share in enumerate((*SHARES, 1)):
@@ -125,37 +150,44 @@ def _first(documents: list[list[int]], tokens: int) -> list[list[int]]:
     return taken
 
 
-def tree_size(setup: Setup) -> Findings:
-    yield from _sweep(setup, {2**n: replace(PAPER, draft_tokens=2**n) for n in range(8)})
+def tree_size(setup: Setup, device: Device) -> Findings:
+    yield from _sweep(setup, device, {2**n: replace(PAPER, draft_tokens=2**n) for n in range(8)})
 
 
-def suffix(setup: Setup) -> Findings:
-    yield from _sweep(setup, {n: replace(PAPER, max_suffix=n, min_suffix=1) for n in SUFFIXES})
+def suffix(setup: Setup, device: Device) -> Findings:
+    yield from _sweep(
+        setup, device, {n: replace(PAPER, max_suffix=n, min_suffix=1) for n in SUFFIXES}
+    )
 
 
-def _sweep(setup: Setup, settings: dict[int, Settings]) -> Findings:
+def _sweep(setup: Setup, device: Device, settings: dict[int, Settings]) -> Findings:
     """Only drafters whose replay is exact: `blend` would lack its recycled guesses."""
-    replayer = yield from _replayer(setup)
+    replayer = yield from _replayer(setup, device)
     for number, (x, setting) in enumerate(settings.items()):
         for name in ("rest", "lookup"):
             data = replayer.plot(name, x, replayer.total(name, setting).tokens_per_pass)
-            yield Finding(data, message=f"Replaying {NAMES[name]}", progress=number / len(settings))
+            yield Finding(data, message=f"Replaying {label(name)}", progress=number / len(settings))
     yield Finding(data)
 
 
-def temperature(setup: Setup) -> Findings:
+def temperature(setup: Setup, device: Device) -> Findings:
     """Real races, since each temperature writes another text. Each point is the mean of two."""
-    asked, points = prompts.SAMPLES[:2], list[tuple[float, float]]()
-    for number, heat in enumerate(TEMPERATURES):
+    passes = len(TEMPERATURES) * len(_RACE_PROMPTS) * 2 * setup.length(_RACE_TOKENS)
+    yield from device.run(_race_temperatures, setup, passes=passes)
+
+
+def _race_temperatures(setup: Setup) -> Findings:
+    asked, points = _RACE_PROMPTS, list[tuple[float, float]]()
+    for number, value in enumerate(TEMPERATURES):
         speedups = []
         for seed, prompt in enumerate(asked):
-            settings = Settings(max_new_tokens=40, temperature=heat, seed=seed)
+            settings = Settings(max_new_tokens=_RACE_TOKENS, temperature=value, seed=seed)
             request = setup.request(prompt, ("blend", "plain"), settings)
             part = (number * len(asked) + seed, len(TEMPERATURES) * len(asked))
-            message = f"Racing at temperature {heat:g}"
+            message = f"Racing at temperature {value:g}"
             run = yield from watch_race(request, message, part)
             speedups += [run.own.speedup] if run.own.speedup else []
-        points += [(heat, round(sum(speedups) / len(speedups), 4))] if speedups else []
+        points += [(value, round(sum(speedups) / len(speedups), 4))] if speedups else []
         tokens = count(request.settings.max_new_tokens, "token")
         data = {
             "basis": f"Each point is the mean of {len(asked)} real races of up to {tokens}.",

@@ -1,23 +1,17 @@
 """A study is a generator from a `Setup` to `Finding`s. Its last finding, saved, is a recording."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from rest_demo.drafting.registry import methods
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
 from rest_demo.settings import ModelChoice, Request, Settings
 
 RECORDINGS = ASSETS / "recordings"
-NAMES = {  # as assets/player/words.js has them
-    "blend": "REST + context",
-    "rest": "REST (paper)",
-    "lookup": "Context only",
-    "model": "Draft model",
-    "plain": "Plain decoding",
-}
 
 
 @dataclass(frozen=True)
@@ -32,8 +26,12 @@ class Setup:
     seed: int = 0
     recordings: Path = RECORDINGS
 
+    def length(self, usual: int) -> int:
+        """The most tokens in an answer, for a study that would ask for `usual`."""
+        return min(self.tokens or usual, self.token_limit)
+
     def request(self, prompt: str, drafters: tuple[str, ...], settings: Settings) -> Request:
-        tokens = min(self.tokens or settings.max_new_tokens, self.token_limit)
+        tokens = self.length(settings.max_new_tokens)
         settings = replace(settings, max_new_tokens=tokens, seed=self.seed + settings.seed)
         return Request(self.prompt or prompt, settings, drafters, self.datastores, self.model)
 
@@ -46,10 +44,10 @@ class Finding:
     facts: dict[str, str] = field(default_factory=dict)  # for a lesson to quote, once it is done
     message: str = ""  # what is under way; empty once it is done
     progress: float | None = None  # from 0 to 1
-    origin: dict[str, str] = field(default_factory=dict)  # the model, the hardware and the time
+    origin: dict[str, Any] = field(default_factory=dict)  # the model, the hardware and the time
 
 
-Findings = Iterator[Finding]
+Findings = Generator[Finding, None, None]
 
 
 def read_recording(name: str, folder: Path = RECORDINGS) -> Finding:
@@ -69,6 +67,10 @@ def write_recording(name: str, finding: Finding, folder: Path = RECORDINGS) -> P
     draft = path.with_suffix(".part")
     draft.write_text(json.dumps(kept, separators=(",", ":")) + "\n", "utf-8", newline="\n")
     return draft.replace(path)
+
+
+def label(drafter: str) -> str:
+    return methods([drafter])[drafter].label
 
 
 def times(ratio: float | None) -> str:

@@ -8,12 +8,14 @@ from typing import Any
 from rest_demo.datastore.store import Datastore
 from rest_demo.settings import Settings
 from rest_demo.teaching import prompts
+from rest_demo.teaching.device import Device
 from rest_demo.teaching.finding import Finding, Findings, Setup, count, milliseconds, times
 from rest_demo.teaching.running import Run, documents_of, model_of, stores_of, watch_race
 from rest_demo.tracing.records import Step
 from rest_demo.tracing.trace import build_trace
 
 Rule = Callable[[Step], Any]  # the step with the highest score is shown
+_FAIR = Settings(max_new_tokens=48, draft_tokens=6)
 
 
 def most_kept(step: Step) -> tuple[bool, int]:
@@ -59,28 +61,34 @@ def view(name: str, run: Run, step: Step) -> dict[str, Any]:
     return {"name": name, "trace": build_trace(run.records), "step": step.index}
 
 
-def eight(setup: Setup) -> Findings:
+def eight(setup: Setup, device: Device) -> Findings:
     """Passes over eight tokens: the last one of the text, and seven guesses."""
-    yield from _one(setup, "blend", Settings(max_new_tokens=56, draft_tokens=7), most_kept)
+    settings = Settings(max_new_tokens=56, draft_tokens=7)
+    yield from _one(setup, device, "blend", settings, most_kept, prompts.CODE)
 
 
-def paper(setup: Setup) -> Findings:
+def paper(setup: Setup, device: Device) -> Findings:
     """The paper's rule, with trees small enough to read."""
     settings = Settings(max_new_tokens=56, draft_tokens=10, continuation=4)
-    yield from _one(setup, "rest", settings, best_fork)
+    yield from _one(setup, device, "rest", settings, best_fork, prompts.CODE)
 
 
-def coins(setup: Setup) -> Findings:
+def coins(setup: Setup, device: Device) -> Findings:
     """Rejection sampling. With top-k this small, a step records the whole distribution."""
     settings = Settings(
         max_new_tokens=48, draft_tokens=4, temperature=1, top_k=4, acceptance="rejection"
     )
-    yield from _one(setup, "blend", settings, open_choice, prompts.EXPLAIN)
+    yield from _one(setup, device, "blend", settings, open_choice, prompts.EXPLAIN)
 
 
 def _one(
-    setup: Setup, drafter: str, settings: Settings, rule: Rule, prompt: str = prompts.CODE
+    setup: Setup, device: Device, drafter: str, settings: Settings, rule: Rule, prompt: str
 ) -> Findings:
+    passes = 2 * setup.length(settings.max_new_tokens)
+    yield from device.run(_race_one, setup, drafter, settings, rule, prompt, passes=passes)
+
+
+def _race_one(setup: Setup, drafter: str, settings: Settings, rule: Rule, prompt: str) -> Findings:
     request = setup.request(prompt, (drafter, "plain"), settings)
     run = yield from watch_race(replace(request, details=True), "Racing against plain decoding")
     step, plain = telling(run, rule), run.lanes["plain"]
@@ -104,13 +112,19 @@ def _one(
     yield Finding({"views": [view(drafter, run, step)]}, facts)
 
 
-def losses(setup: Setup) -> Findings:
+def losses(setup: Setup, device: Device) -> Findings:
     """One race with the paper's rule, and three more that each spoil one thing about it."""
+    yield Finding(message="Indexing a datastore without its code")
     model, right = model_of(setup), stores_of(setup)[0]
     signs = {model.tokenizer.encode(s, add_special_tokens=False)[0] for s in ("```", "def", " def")}
     prose = [document for document in documents_of(right) if signs.isdisjoint(document)]
     wrong = Datastore.from_token_lists(f"{right.name} without code", prose, model.vocabulary)
-    fair = Settings(max_new_tokens=48, draft_tokens=6)
+    passes = 4 * 2 * setup.length(_FAIR.max_new_tokens)  # four races of two lanes
+    yield from device.run(_race_losses, setup, wrong, passes=passes)
+
+
+def _race_losses(setup: Setup, wrong: Datastore) -> Findings:
+    right, fair = stores_of(setup)[0], _FAIR
     cases = {
         "fair": ("A fair start", right, fair, most_kept),
         "wrong": ("The wrong datastore", wrong, fair, most_wasted),

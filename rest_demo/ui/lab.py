@@ -14,10 +14,12 @@ from typing import Any, cast
 
 import gradio as gr
 
+from rest_demo.drafting.registry import methods
 from rest_demo.errors import UserError
 from rest_demo.teaching.finding import RECORDINGS, Finding, Setup
 from rest_demo.teaching.studies import STUDIES, run_study
 from rest_demo.tracing.records import Status
+from rest_demo.tracing.trace import to_json
 from rest_demo.ui import gpu, theme
 from rest_demo.ui.server import Server
 
@@ -32,7 +34,7 @@ _QUIET: dict[str, Any] = {
 
 def build(server: Server, name: str, given: dict[str, Any], **options: Any) -> None:
     """Mount assets/teaching/NAME-tab.js, which finds `given` in its lab."""
-    given = given | {"recordings": theme.url(RECORDINGS)}
+    given = given | {"recordings": theme.url(RECORDINGS), "methods": to_json(methods())}
     widget: Any = theme.widget(
         f"teaching/{name}-tab.js",
         events=("start", "halt"),
@@ -84,12 +86,15 @@ def _start(server: Server, visitor: gr.Request, sent: Any) -> Generator[Any, Non
         request = server.request(visitor, sent["prompt"], settings, ("plain",), None)
         setup = replace(setup, prompt=request.prompt, tokens=sent.get("tokens"))
     server.stop(visitor)  # a new run replaces the one under way
-    if passes := STUDIES[name].lanes * (setup.tokens or STUDIES[name].tokens):
-        seconds = gpu.SETUP_SECONDS + passes * gpu.SECONDS_PER_PASS
-        return cast(Any, server.stream(visitor, (name, setup), run_study, seconds))
-    # It needs no model and no GPU, but takes its turn so as not to slow down a race.
-    job: Any = run_study((name, replace(setup, seed=secrets.randbelow(2**32))))
-    return cast(Any, server.queue.stream(visitor.session_hash, job))
+    if not STUDIES[name].needs_model:  # it still takes its turn, so as not to slow down a race
+        study = run_study(name, replace(setup, seed=secrets.randbelow(2**32)))
+        return cast(Any, server.queue.stream(visitor.session_hash, study))
+
+    def call(job: Any, argument: Any, passes: int) -> Any:
+        return gpu.call(job, argument, gpu.SETUP_SECONDS + passes * gpu.SECONDS_PER_PASS)
+
+    study = run_study(name, setup, call)
+    return cast(Any, server.queue.stream(visitor.session_hash, study, before=server.loading()))
 
 
 def _json(value: Any) -> str:

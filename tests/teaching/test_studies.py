@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 import re
@@ -10,14 +11,20 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import rest_demo
+from rest_demo.datastore.store import Datastore
 from rest_demo.decoding import acceptance
 from rest_demo.drafting import registry
 from rest_demo.errors import UserError
+from rest_demo.model.calibration import calibrate
+from rest_demo.model.loading import load_draft_model, load_model
 from rest_demo.paths import CORPORA
-from rest_demo.settings import ModelChoice, Settings
-from rest_demo.teaching import compare, draws, experiments, prompts, toy
+from rest_demo.racing import engine
+from rest_demo.settings import ModelChoice, Request, Settings
+from rest_demo.teaching import draws, experiments, prompts, toy
+from rest_demo.teaching.conclusion import DraftCost, Outcome, conclude
 from rest_demo.teaching.finding import Setup, read_recording, write_recording
 from rest_demo.teaching.studies import STUDIES, run_study
+from rest_demo.tracing.records import Step
 from rest_demo.tracing.trace import read_trace
 from tests import tiny
 
@@ -26,24 +33,62 @@ STORES = ("smollm2-answers",)
 
 
 @pytest.fixture
-def setup(tiny_folder):
+def setup(tiny_folder, monkeypatch):
+    monkeypatch.setattr(experiments, "_samples", {})
     model = ModelChoice(name=tiny_folder, device="cpu", draft_model=tiny_folder)
     return Setup(model, STORES, token_limit=6)
 
 
+class Worker:
+    """Stands in for ZeroGPU: all is pickled, and neither a replay nor indexing is let in."""
+
+    def __init__(self, monkeypatch):
+        self.asked, self.passes, self._inside = [], 0, False
+        monkeypatch.setattr(experiments, "replay", self._outside(experiments.replay))
+        monkeypatch.setattr(
+            Datastore, "from_token_lists", self._outside(Datastore.from_token_lists)
+        )
+        run_on = engine.run_on
+
+        def counted(*arguments):
+            assert self._inside
+            for record in run_on(*arguments):
+                self.passes += isinstance(record, Step)
+                yield record
+
+        monkeypatch.setattr(engine, "run_on", counted)
+
+    def _outside(self, work):
+        def checked(*arguments):
+            assert not self._inside
+            return work(*arguments)
+
+        return checked
+
+    def __call__(self, job, argument, passes):
+        self.asked.append(passes)
+        self._inside = True
+        job, argument = pickle.loads(pickle.dumps((job, argument)))
+        yield from (pickle.loads(pickle.dumps(item)) for item in job(argument))
+        self._inside = False
+
+
 def last(name, setup):
-    return list(run_study((name, setup)))[-1]
+    return list(run_study(name, setup))[-1]
 
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_fresh_recording_can_replace_the_shipped_one(name, setup, tmp_path, monkeypatch):
     monkeypatch.setattr(draws, "DRAWS", 250)
-    *earlier, found = pickle.loads(pickle.dumps(list(run_study((name, setup)))))
+    worker = Worker(monkeypatch)
+    *earlier, found = run_study(name, setup, worker)
+    assert len(worker.asked) == STUDIES[name].needs_model
+    assert worker.passes <= sum(worker.asked)
     assert earlier and all(finding.message for finding in earlier) and not found.message
     write_recording(name, found, tmp_path)
     fresh, shipped = read_recording(name, tmp_path), read_recording(name)
     for part in ("facts", "data", "origin"):
-        assert getattr(fresh, part).keys() == getattr(shipped, part).keys()
+        assert getattr(fresh, part).keys() >= getattr(shipped, part).keys()
     assert bool(fresh.data.get("views")) == STUDIES[name].has_trace
     for view in [*(fresh.data.get("views") or ()), *(shipped.data.get("views") or ())]:
         (tmp_path / "trace.json").write_text(json.dumps(view["trace"]), encoding="utf-8")
@@ -77,18 +122,68 @@ def test_compare_runs_five_lanes_or_says_why_not(setup):
     assert "no larger than the default draft model" in alone.data["left_out"]
 
 
+def test_compare_prices_the_passes_and_races_a_registered_drafter(setup, monkeypatch):
+    class Parrot(rest_demo.Drafter):
+        label = "A parrot"
+
+        def draft(self, tokens):
+            return rest_demo.DraftTree.chain(tokens[-1:])
+
+    monkeypatch.setitem(registry.DRAFTERS, "parrot", Parrot)
+    found = last("compare", setup)
+    lanes = {lane["name"]: lane for lane in found.data["lanes"]}
+    assert lanes["parrot"]["guessed"] and "parrot_speedup" in found.facts
+    assert found.data["views"][0]["trace"]["methods"]["parrot"]["label"] == "A parrot"
+    models = {"draft": load_draft_model(setup.model), "target": load_model(setup.model)}
+    seconds = {name: calibrate(model).costs.seconds[0] for name, model in models.items()}
+    assert found.data["pass_seconds"] == seconds
+
+
+def test_compare_says_that_a_costly_draft_model_never_guessed(setup, monkeypatch):
+    for model in (load_draft_model(setup.model), load_model(setup.model)):
+        monkeypatch.setattr(model, "calibration", replace(calibrate(model), costs=tiny.costs()))
+    found = last("compare", setup)
+    assert found.data["lanes"][-1]["guessed"] == 0
+    assert re.match("The draft model never guessed.*100% of a target pass", found.facts["answer"])
+
+
+CHEAP, LAUNCH_BOUND = DraftCost(time=0.15, size=0.08), DraftCost(time=0.6, size=0.08)
+
+
 @pytest.mark.parametrize(
-    ("blend", "model", "words"),
+    ("blend", "model", "guessed", "cost", "words"),
     [
-        (2.0, 1.2, "None of the gain needed"),
-        (1.5, 3.0, "gave 25% of"),
-        (1.0, 2.0, "The gain needed the draft model"),
-        (0.9, 0.7, "Neither gained"),
-        (2.0, None, "REST + context ran at 2.00× with no second model."),
+        (2.0, 1.2, 50, CHEAP, "^None of the gain needed.*50 guesses, 20 got kept.*15% of a"),
+        (2.0, 1.2, 50, DraftCost(time=0.6, size=0.5), "^None of the gain needed.*target pass.$"),
+        (2.0, 1.2, 50, LAUNCH_BOUND, "^This machine holds.*60% of a target.*8% of the size"),
+        (2.0, 1.0, 0, LAUNCH_BOUND, "^The draft model never guessed.*overhead.*ran at 2.00×"),
+        (1.0, 1.2, 0, CHEAP, "^The draft model never guessed"),  # so its gain is noise
+        (1.5, 3.0, 50, CHEAP, "^Blend alone gave 25% of"),
+        (1.0, 2.0, 50, CHEAP, "^The gain needed the draft model"),
+        (0.9, 0.7, 50, CHEAP, "^Neither gained"),
+        (2.0, None, 0, None, "^Blend ran at 2.00× with no second model.$"),
     ],
 )
-def test_the_answer_follows_the_numbers(blend, model, words):
-    assert words in compare.answer({"rest": 0.5, "blend": blend, "model": model})
+def test_the_conclusion_follows_the_numbers(blend, model, guessed, cost, words):
+    outcomes = [
+        Outcome("Paper", False, 0.5, 90, 3),
+        Outcome("Blend", False, blend, 90, 30),
+        Outcome("Draft model", True, model, guessed, min(guessed, 20)),
+    ]
+    assert re.search(words, conclude(outcomes, cost))
+
+
+def test_our_answers_are_kept_for_the_next_experiment_and_a_visitors_are_not(setup, monkeypatch):
+    worker = Worker(monkeypatch)
+    first, second = (list(run_study(name, setup, worker))[-1] for name in ("suffix", "tree-size"))
+    assert len(worker.asked) == 1 and second.origin["hardware"] == first.origin["hardware"]
+
+    private = "What does my diagnosis mean?"
+    list(run_study("suffix", replace(setup, prompt=private), worker))
+    gc.collect()
+    held = [one for one in gc.get_objects() if type(one) in (Setup, Request)]
+    assert private not in {one.prompt for one in held}
+    assert list(experiments._samples) == [setup]
 
 
 def test_a_replayed_point_is_what_a_real_race_gives():

@@ -1,0 +1,73 @@
+"""Compare's question, answered for one race, with the cause that its numbers support."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rest_demo.teaching.finding import count, times
+
+_EVEN = 0.05  # one race cannot tell apart speedups that are closer than this
+_COSTLY = 1 / 3  # of a target pass: three guesses then cost as much as the pass that checks them
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one drafter's lane did."""
+
+    label: str
+    uses_draft_model: bool
+    speedup: float | None
+    guessed: int
+    kept: int
+
+
+@dataclass(frozen=True)
+class DraftCost:
+    """The draft model, as a share of the target model."""
+
+    time: float  # of a plain pass
+    size: float  # of the weights
+
+    @property
+    def is_overhead(self) -> bool:
+        """Whether its pass is costly, and its size explains less than half of that.
+
+        On a fast GPU a pass can be bound by kernel launches, of which a small model has as many.
+        """
+        return self.time > max(_COSTLY, 2 * self.size)
+
+
+def conclude(outcomes: Sequence[Outcome], cost: DraftCost | None) -> str:
+    free = _fastest(one for one in outcomes if not one.uses_draft_model)
+    model = _fastest(one for one in outcomes if one.uses_draft_model)
+    if not free or not free.speedup:
+        return "The answer was too short to time. Ask for a longer one."
+    ours = f"{free.label} ran at {times(free.speedup)} with no second model"
+    if not model or not model.speedup or not cost:
+        return f"{ours}."
+    price = f"{cost.time:.0%} of a target pass"
+    overhead = ""
+    if cost.is_overhead:
+        overhead = f" It is only {cost.size:.0%} of the size, so that is mostly overhead here."
+    if not model.guessed:
+        return (
+            f"The draft model never guessed, so this race says nothing of its guesses. "
+            f"Each would cost {price}.{overhead} {ours}."
+        )
+
+    both = f"{ours}, and the draft model at {times(model.speedup)}."
+    guesses = count(model.guessed, "guess", "guesses")
+    cause = f"Of its {guesses}, {model.kept:,} got kept, and each cost {price}.{overhead}"
+    if max(free.speedup, model.speedup) < 1 + _EVEN:
+        return f"Neither gained much here. {both} {cause}"
+    if free.speedup > model.speedup - _EVEN:
+        if cost.is_overhead:
+            return f"This machine holds the draft model back. {both} {cause}"
+        return f"None of the gain needed a draft model here. {both} {cause}"
+    if free.speedup < 1 + _EVEN:
+        return f"The gain needed the draft model here. {both}"
+    share = (free.speedup - 1) / (model.speedup - 1)
+    return f"{free.label} alone gave {share:.0%} of the draft model’s gain. {both}"
+
+
+def _fastest(outcomes: Iterable[Outcome]) -> Outcome | None:
+    return max(outcomes, key=lambda outcome: outcome.speedup or 0, default=None)
