@@ -18,6 +18,7 @@ from rest_demo.corpus.text import clean
 from rest_demo.datastore.catalog import labelled, open_datastore
 from rest_demo.datastore.labels import Labelled
 from rest_demo.datastore.phrases import examples, look_up
+from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.drafting.rest import rest_tree
 from rest_demo.errors import UserError
 from rest_demo.model.tokenizer import load_tokenizer, token_label
@@ -67,15 +68,24 @@ def build(server: Server) -> gr.HTML:
     return shelf
 
 
-def link(server: Server, shelf: gr.HTML, chosen: gr.CheckboxGroup, tabs: gr.Tabs) -> None:
-    """Make "Race with it" tick that datastore alone in `chosen`, and show the Race tab."""
+def link(server: Server, shelf: gr.HTML, race: Any, tabs: gr.Tabs) -> None:
+    """Make "Race with it" tick that datastore alone, show the Race tab, and start a race."""
 
-    def race_with(visitor: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
-        offered = list(_offered(server, visitor))
-        names = [name for name in offered if name == getattr(sent, "name", None)]
-        return gr.update(choices=offered, value=names or offered), gr.Tabs(selected="race")
+    def tick(visitor: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
+        offered = list(server.offered(visitor))
+        if (name := getattr(sent, "name", None)) not in offered:
+            raise gr.Error("That datastore is no longer here.", print_exception=False)
+        return gr.update(choices=offered, value=[name]), gr.Tabs(selected="race")
 
-    shelf.race(race_with, outputs=[chosen, tabs], show_progress="hidden", api_visibility="private")
+    quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
+    ticked = shelf.race(tick, outputs=[getattr(race, "datastores", race), tabs], **quiet)
+    if not hasattr(race, "race_after"):
+        return
+    # A drafter that reads no datastore would race without it.
+    readers = json.dumps([name for name, kind in DRAFTERS.items() if kind.uses_datastores])
+    use_reader = f"(name, shown) => {readers}.includes(name) ? [name, shown] : ['blend', 'blend']"
+    choices = [race.drafter, race.switch]
+    race.race_after(ticked.success(None, choices, choices, js=use_reader, **quiet))
 
 
 def _list(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:

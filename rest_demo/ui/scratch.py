@@ -4,15 +4,16 @@ import atexit
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
-_PREFIX = "rest-demo-uploads-"
+_PREFIX = "rest-demo-"
 _LOCK = "in-use.lock"  # held for as long as the server lives; the system releases it at any death
-_READY = "ready"  # written once the lock is held, so that a folder is never swept as it is made
+_READY = "made-by-rest-demo"  # written once the lock is held: no other folder is ever removed
 _held: list[FileLock] = []
 
 
@@ -24,11 +25,21 @@ def folder() -> Path:
     lock.acquire()
     _held.append(lock)
     (root / _READY).touch()
-    atexit.register(remove)
+    atexit.register(_remove)
     return root
 
 
-def remove() -> None:
+@contextmanager
+def while_serving() -> Iterator[Path]:
+    """Clear what dead servers have left, and give this one a folder until the block ends."""
+    _remove_abandoned()
+    try:
+        yield folder()
+    finally:
+        _remove()
+
+
+def _remove() -> None:
     """Delete this server's folder, if it has made one."""
     while _held:
         lock = _held.pop()
@@ -37,7 +48,7 @@ def remove() -> None:
     folder.cache_clear()
 
 
-def remove_abandoned() -> None:
+def _remove_abandoned() -> None:
     """Delete the folders of this user's servers that have died."""
     for root in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):  # a lock that is held raises `Timeout`, which is one

@@ -26,6 +26,7 @@ from rest_demo.datastore.build import build
 from rest_demo.datastore.catalog import close_datastore
 from rest_demo.datastore.labels import Labelled, unused_label
 from rest_demo.errors import UserError
+from rest_demo.ui import visitors
 
 MAX_BYTES = 10 * 10**6  # of one upload, unpacked
 MAX_FILES = 500
@@ -60,7 +61,7 @@ def datastores_of(visitor: gr.Request) -> dict[str, str]:
         for session, shelf in list(_shelves.items()):
             if time.monotonic() - shelf.used > IDLE_SECONDS:
                 _empty(session)
-        if (own := _shelves.get(visitor.session_hash)) is None:
+        if (own := _shelves.get(visitors.key(visitor))) is None:
             return {}
         own.used = time.monotonic()
         return {name: str(folder) for name, folder in own.folders.items()}
@@ -79,13 +80,13 @@ def add(visitor: gr.Request, upload: Upload, tokenizer: Any) -> tuple[str, Count
     """Build a datastore for this visitor. Returns its folder, and what was skipped."""
     _check_room(visitor, upload)
     with _lock:
-        shelf = _shelves.setdefault(visitor.session_hash, _Shelf())
+        shelf = _shelves.setdefault(visitors.key(visitor), _Shelf())
     folder = Path(tempfile.mkdtemp(dir=_root()))
     try:
         with tempfile.TemporaryDirectory(dir=_root()) as scratch:
             name, skipped = _build(upload, Path(scratch), folder, tokenizer, shelf)
         with _lock:
-            if _shelves.get(visitor.session_hash) is not shelf:
+            if _shelves.get(visitors.key(visitor)) is not shelf:
                 raise UserError("The page lost its connection during the build. Reload it.")
             shelf.folders[name] = folder
     except BaseException:
@@ -98,16 +99,16 @@ def remove(visitor: gr.Request, folder: str) -> None:
     with _lock:
         for name, own in datastores_of(visitor).items():
             if own == folder:
-                _delete(_shelves[visitor.session_hash].folders.pop(name))
+                _delete(_shelves[visitors.key(visitor)].folders.pop(name))
 
 
 def forget(visitor: gr.Request) -> None:
     with _lock:
-        _empty(visitor.session_hash)
+        _empty(visitors.key(visitor))
 
 
 def _check_room(visitor: gr.Request, upload: Upload) -> None:
-    if not visitor.session_hash:
+    if not visitors.key(visitor):
         raise UserError("An upload belongs to an open page. Add it from the Datastores tab.")
     if not upload.files:
         raise UserError("There is nothing to index. Paste some text, or choose files.")
