@@ -129,9 +129,10 @@ def writing(folder: Path, progress: Progress) -> Iterator[Target]:
                     path.unlink()
             yield Target(folder)
     except MemoryError:
-        raise UserError(
+        raise WriteError(
             f"There is too little memory to build {folder}. Any earlier datastore there is whole. "
-            "Close other programs, or lower --shard-tokens."
+            "Close other programs, or lower --shard-tokens.",
+            "there is too little memory",
         ) from None
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -1,13 +1,17 @@
 """Opening by name: shipped corpora, folders and Hub repositories."""
 
 import json
+import pickle
+import shutil
 import socket
 
 import pytest
 
 from rest_demo.datastore import catalog, shipped
 from rest_demo.datastore.build import build, build_from_texts, corpus_of_texts
-from rest_demo.datastore.catalog import open_datastore
+from rest_demo.datastore.catalog import labelled, open_datastore, open_datastores
+from rest_demo.datastore.labels import Labelled
+from rest_demo.datastore.store import Datastore
 from rest_demo.errors import UserError
 from tests.datastore.tools import FIELDS, texts, write
 
@@ -60,6 +64,64 @@ def test_a_stale_or_damaged_cache_is_indexed_again(tmp_path, tokenizer):
     write(next(store.path.glob("*.shard")), "cut")
     assert open_datastore("answers", tokenizer).documents == 2
     assert not restart_and_open("answers", tokenizer)[1]
+
+
+def test_a_cached_index_that_is_damaged_at_the_right_size_is_indexed_again(tokenizer):
+    store = open_datastore("stdlib", tokenizer)
+    shard = next(store.path.glob("*.shard"))
+    sound = shard.read_bytes()
+    write(shard, bytes(8) + sound[8:])
+    assert restart_and_open("stdlib", tokenizer)[1]
+    assert shard.read_bytes() == sound
+
+
+def test_a_cache_that_cannot_be_written_names_its_variable(tmp_path, tokenizer):
+    write(shipped.shipped_folder("stdlib", tokenizer) / "mine.txt", "in the way")
+    with pytest.raises(UserError, match=r"in the way.*REST_DEMO_CACHE"):
+        open_datastore("stdlib", tokenizer)
+    shutil.rmtree(tmp_path / "cache")
+    write(tmp_path / "cache", "a file")
+    with pytest.raises(UserError, match="REST_DEMO_CACHE"):
+        open_datastore("stdlib", tokenizer)
+
+
+def test_each_datastore_of_a_run_is_opened_once_under_a_name_of_its_own(tmp_path, tokenizer):
+    places = [str(tmp_path / place) for place in ("a/data", "b/data", "context")]
+    for place, text in zip(places, FIELDS, strict=False):
+        build_from_texts([text], place, tokenizer)
+    places += [str(tmp_path / "b/../a/data"), "stdlib", "stdlib"]
+    stores = open_datastores(places, tokenizer)
+    names = ["data", "data (2)", "context (2)", "stdlib"]
+    assert [store.name for store in stores] == list(labelled(places)) == names
+    assert [texts(store, tokenizer) for store in stores[:2]] == [FIELDS[:1], FIELDS[1:2]]
+    assert open_datastore(places[1], tokenizer).name == "data"
+    assert open_datastore(labelled(places)["data (2)"], tokenizer).name == "data (2)"
+
+
+def test_no_message_about_a_labelled_datastore_shows_its_folder(tmp_path, tokenizer):
+    folder = build_from_texts(FIELDS, tmp_path / "secret", tokenizer).path
+    for spoil, message in [
+        (lambda: write(next(folder.glob("*.shard")), "cut"), "Farm is damaged"),
+        ((folder / "datastore.json").unlink, "Farm is damaged"),
+        (lambda: shutil.rmtree(folder), "Farm has been removed"),
+    ]:
+        spoil()
+        with pytest.raises(UserError, match=message) as caught:
+            open_datastore(Labelled("Farm", str(folder)), tokenizer)
+        assert "secret" not in str(caught.value)
+
+
+def test_copying_over_an_open_datastore_leaves_it_whole(tmp_path, tokenizer, monkeypatch):
+    monkeypatch.setattr("rest_demo.datastore.store._MAP_SHARD_FROM_BYTES", 0)
+    store = open_datastore(build_from_texts(FIELDS, tmp_path / "farm", tokenizer).path, tokenizer)
+    with next(store.path.glob("*.shard")).open("r+b") as shard:
+        shard.write(bytes(store.nbytes))  # a mapping would see this, and die of a shorter file
+    assert texts(store, tokenizer) == FIELDS
+
+
+def test_a_datastore_can_be_sent_to_another_process():
+    store = pickle.loads(pickle.dumps(Datastore.from_token_lists("toy", [[1, 2, 1, 3]], 9)))
+    assert (store.name, store.next_tokens(store.find([1]), 9)) == ("toy", {2: 1, 3: 1})
 
 
 def test_a_folder_is_opened_again_after_a_new_build(tmp_path, tokenizer, wide_tokenizer):
