@@ -68,8 +68,8 @@ export function mount(widget) {
           0,
           { class: "rd-card" },
           el("i", { class: "rt-number" }, String(index + 1)),
-          el("b", {}, lesson.title),
-          el("small", {}, lesson.parts.map((part) => part.name).join(" · ")),
+          markup("b", lesson.title_html),
+          markup("small", lesson.parts.map((part) => part.name_html).join(" · ")),
         ),
       );
     return [
@@ -96,18 +96,23 @@ export function mount(widget) {
     const { text, figures } = screens.get(part);
     const next = { class: "rt-button rt-primary", rel: "next" };
     const onward = lesson.parts[index + 1]
-      ? link(lesson, index + 1, next, `Next: ${lesson.parts[index + 1].name}`)
+      ? link(lesson, index + 1, next, markup("span", `Next: ${lesson.parts[index + 1].name_html}`))
       : link(following, 0, next, following ? "Next lesson" : "Finish");
     const back = index > 0 && link(lesson, index - 1, { class: "rt-button" }, "Back");
     const stages = lesson.parts.map((one, each) =>
-      link(lesson, each, { "aria-current": each === index && "step" }, one.name),
+      link(lesson, each, { "aria-current": each === index && "step" }, markup("span", one.name_html)),
     );
     return [
       el(
         "header",
         { class: "rt-heading" },
         link(null, 0, { class: "rt-button" }, "All lessons"),
-        el("h2", { tabindex: -1 }, el("i", { class: "rt-number" }, String(number + 1)), lesson.title),
+        el(
+          "h2",
+          { tabindex: -1 },
+          el("i", { class: "rt-number" }, String(number + 1)),
+          markup("span", lesson.title_html),
+        ),
         el("nav", { class: "rt-stages", "aria-label": "Parts of this lesson" }, stages),
       ),
       el(

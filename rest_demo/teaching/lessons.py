@@ -2,10 +2,11 @@
 
 import html
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -13,21 +14,26 @@ from markdown_it.tree import SyntaxTreeNode
 from rest_demo.corpus.encoding import open_text
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
+from rest_demo.teaching import near_misses, toy
 from rest_demo.teaching.studies import STUDIES
 
 LESSONS = ASSETS / "lessons"
 MAX_CHARACTERS = 200_000
 PANELS = ("match", "draft", "verify", "commit", "lanes")
+TOYS = ("suffix-array", "trie")  # the figures that take a text and a corpus
+TRACES = [name for name, study in STUDIES.items() if study.has_trace]
 # Each figure of assets/teaching/figures.js, and the study that it draws, if any.
 FIGURES: dict[str, str | None] = {
     **{name: name for name, study in STUDIES.items() if not study.has_trace},
     **{"losses": "losses", "compare": "compare", "calculator": "cost", "mask": "paper"},
-    **dict.fromkeys(("suffix-array", "trie", "published")),
+    **dict.fromkeys((*TOYS, "published")),
 }
 
 Facts = Mapping[str, Mapping[str, str]]  # by study, then by name
 _FACT = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
-_CHOICE = re.compile(r"\\?\[([ xX]?)\\?\]\s+")  # some editors escape the brackets
+_BROKEN_FACT = re.compile(r"\{\{\s*(\w[^\s}]*|$)|\{\s*(?P<a>[\w-]+)\.\w+|(?P<b>[\w-]+)\.\w+\s*\}")
+# Some editors escape the brackets. `[x](...)` is a link.
+_CHOICE = re.compile(r"\\?\[ *([xX]?) *\\?\](?![(\[])\s*")
 _FRONT_MATTER = re.compile(r"\A---\n\w[^\n]*:.*?\n---\n", re.DOTALL)
 
 
@@ -36,6 +42,7 @@ class Part:
     """One screen. A block is `{"kind": "text" | "question" | "figure" | "player", ...}`."""
 
     name: str
+    name_html: str  # with its facts marked
     blocks: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -43,6 +50,7 @@ class Part:
 class Lesson:
     slug: str  # its name in a URL
     title: str
+    title_html: str
     parts: list[Part]
 
 
@@ -52,6 +60,8 @@ def read_lessons(folder: Path, facts: Facts) -> list[Lesson]:
     def order(path: Path) -> list[Any]:
         return [int(s) if s.isdecimal() else s for s in re.split(r"(\d+)", path.name.lower())]
 
+    if misnamed := next(folder.glob("[!._~]*.md.txt"), None):  # as Notepad names it
+        raise UserError(f"{misnamed} would not be read as a lesson. Remove .txt from its name.")
     paths = [
         path
         for path in sorted(folder.glob("[!._~]*"), key=order)
@@ -70,94 +80,160 @@ def read_lessons(folder: Path, facts: Facts) -> list[Lesson]:
 
 class _Reader:
     def __init__(self, path: Path, facts: Facts) -> None:
-        self._path, self._facts, self._line = path, facts, 0
+        self._path, self._facts = path, facts
+        self._lines: list[str] = []
+        self._span = (0, 0)  # the lines of the block that is being read
         # No HTML and no images: a lesson can run no script, and asks no other host for anything.
         self._markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
         self._markdown.add_render_rule("text", lambda _, all, at, *__: self._text(all[at].content))
 
     def read(self) -> Lesson:
+        root = self._parse()
+        self._refuse_any(near_misses.in_fences(root, self._lines, {*FIGURES, *TRACES}))
+        name = re.sub(r"^\d+[\W_]+(?=\w)", "", unicodedata.normalize("NFC", self._path.stem))
+        title, parts = None, [Part("Start", "Start")]
+        for node in root.children:
+            self._span = node.map or (0, 0)
+            if node.tag == "h1" and not title:
+                title = self._heading(node)
+            elif node.tag == "h2":
+                parts.append(Part(*self._heading(node)))
+            else:
+                self._add(node, parts[-1].blocks)
+        if not (parts := [part for part in parts if part.blocks]):
+            raise UserError(f"{self._path} has no text. Write some, or remove the file.")
+        plain, marked = title or (name, html.escape(name))
+        return Lesson(re.sub(r"[\W_]+", "-", name.lower()), plain, marked, parts)
+
+    def _parse(self) -> SyntaxTreeNode:
         with open_text(self._path) as file:
             text = file.read(MAX_CHARACTERS + 1)
         if len(text) > MAX_CHARACTERS:
             raise UserError(f"{self._path} is over {MAX_CHARACTERS:,} characters. Split it.")
         text = text.replace("\N{NO-BREAK SPACE}", " ")  # easily typed, and it breaks a heading
         text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
-        name = re.sub(r"^\d+[\W_]+(?=\w)", "", self._path.stem)
-        title, parts = "", [Part("Start")]
-        for node in SyntaxTreeNode(self._markdown.parse(text)).children:
-            self._line = node.map[0] + 1 if node.map else 0
-            blocks = parts[-1].blocks
-            if node.tag == "h1" and not title:
-                title = _plain(node)
-            elif node.tag == "h2":
-                parts.append(Part(_plain(node)))
-            elif node.tag == "blockquote" and blocks and blocks[-1].get("answer") == "":
-                blocks[-1]["answer"] = self._html(node.children)
-            else:
-                blocks.append(self._exhibit(node) or self._question(node) or self._prose(node))
-        if not (parts := [part for part in parts if part.blocks]):
-            raise UserError(f"{self._path} has no text. Write some, or remove the file.")
-        return Lesson(re.sub(r"[\W_]+", "-", name.lower()), title or name, parts)
+        self._lines = text.split("\n")
+        return SyntaxTreeNode(self._markdown.parse(text))
 
-    def _prose(self, node: SyntaxTreeNode) -> dict[str, Any]:
-        return {"kind": "text", "html": self._html([node])}
-
-    def _question(self, node: SyntaxTreeNode) -> dict[str, Any] | None:
-        """A list in which every item starts with [ ], or with [x] if it is right."""
-        if node.type != "bullet_list":
-            return None
-        lines = ([n.content for n in item.walk() if n.type == "inline"] for item in node.children)
-        texts = list(map("\n".join, lines))
-        marks = [mark for text in texts if (mark := _CHOICE.match(text))]
-        if len(marks) < len(texts):
-            return None
-        choices = [
-            {"html": self._markdown.renderInline(m.string[m.end() :]), "right": bool(m[1].strip())}
-            for m in marks
+    def _heading(self, node: SyntaxTreeNode) -> tuple[str, str]:
+        """As plain text, and as HTML in which only the facts are marked."""
+        pieces = [
+            self._text(one.content) if one.type == "text" else html.escape(one.content or " ")
+            for one in node.walk()
+            if one.type in ("text", "code_inline", "softbreak")
         ]
-        return {"kind": "question", "choices": choices, "answer": ""}
+        if not (marked := "".join(pieces).strip()):
+            self._refuse("this heading is empty. Give it a name.")
+        return html.unescape(re.sub(r"<[^>]*>", "", marked)), marked
 
-    def _exhibit(self, node: SyntaxTreeNode) -> dict[str, Any] | None:
+    def _add(self, node: SyntaxTreeNode, blocks: list[dict[str, Any]]) -> None:
+        question = blocks[-1] if blocks and blocks[-1]["kind"] == "question" else None
+        if near_misses.is_exhibit(node):
+            blocks.append(self._exhibit(node))
+        elif choices := self._choices(node):
+            if question and not question["answer"]:  # another kind of bullet starts another list
+                question["choices"] += choices
+            else:
+                blocks.append({"kind": "question", "choices": choices, "answer": ""})
+        elif question and node.type == "blockquote":
+            question["answer"] += self._prose(node.children)
+        else:
+            blocks.append({"kind": "text", "html": self._prose([node])})
+
+    def _choices(self, node: SyntaxTreeNode) -> list[dict[str, Any]]:
+        """Of a list whose items start with [ ], or with [x] if they are right."""
+        if node.type not in ("bullet_list", "ordered_list"):
+            return []
+        texts = [
+            "\n".join(one.content for one in item.walk() if one.type == "inline")
+            for item in node.children
+        ]
+        marks = [_CHOICE.match(text) for text in texts]
+        if not any(marks):
+            return []
+        choices = []
+        for item, mark in zip(node.children, marks, strict=True):
+            self._span = item.map or self._span
+            if not mark:
+                self._refuse("start this choice with [ ] or [x], like the others of its list.")
+            if not (text := mark.string[mark.end() :]):
+                self._refuse("this choice is empty. Write it after the brackets.")
+            for inner in item.children:
+                if inner.type != "paragraph" and inner.map:
+                    self._refuse("this is inside a choice. Remove its indent.", inner.map[0])
+            later_lines = (one for one in near_misses.in_prose(item) if one[0] > self._span[0])
+            self._refuse_any(later_lines)
+            choices.append({"html": self._markdown.renderInline(text), "right": bool(mark[1])})
+        return choices
+
+    def _exhibit(self, node: SyntaxTreeNode) -> dict[str, Any]:
         """A fenced block that opens with `figure NAME` or with `player RECORDING PANEL`."""
-        if node.type != "fence":
-            return None
-        kind, name, *rest = [*node.info.split(), "", ""]
-        more = " ".join(rest).strip()
-        if kind == "figure":
-            self._choose("figure", name, list(FIGURES))
-            given = {"text": more, "corpus": node.content.strip()}
-            return {"kind": kind, "name": name, "study": FIGURES[name], **given}
+        kind, name, *rest = [*node.info.split(), ""]
+        kind, name = kind.lower(), name.lower()
+        more, body = " ".join(rest).strip(), node.content.strip()
         if kind == "player":
-            self._choose("recording", name, [one for one in STUDIES if STUDIES[one].has_trace])
-            self._choose("panel", more or "lanes", PANELS)
-            return {"kind": kind, "study": name, "panel": more or "lanes"}
-        return None
+            panel = more.lower() or "lanes"
+            self._choose("recording", name, TRACES)
+            self._choose("panel", panel, PANELS)
+            if body:
+                self._refuse("a player shows no text. Close its block on the next line.")
+            return {"kind": kind, "study": name, "panel": panel}
+        self._choose("figure", name, list(FIGURES))
+        if name not in TOYS and (more or body):
+            self._refuse(f"only {' and '.join(TOYS)} take a text. Write it outside the block.")
+        try:
+            toy.check_size(body, more)
+        except UserError as error:
+            self._refuse(str(error))
+        return {"kind": kind, "name": name, "study": FIGURES[name], "text": more, "corpus": body}
 
-    def _html(self, nodes: Sequence[SyntaxTreeNode]) -> str:
+    def _prose(self, nodes: Sequence[SyntaxTreeNode]) -> str:
+        for node in nodes:
+            self._refuse_any(near_misses.in_prose(node))
         tokens = [token for node in nodes for token in node.to_tokens()]
         return self._markdown.renderer.render(tokens, self._markdown.options, {})
 
     def _text(self, text: str) -> str:
         """A fact becomes a marked span, so that a live run can put its own number there."""
         pieces = _FACT.split(text)
-        for place, piece in enumerate(pieces):
-            if place % 2 == 0:
-                pieces[place] = html.escape(piece)
-                continue
-            study, _, name = piece.partition(".")
-            self._choose("recording", study, [one for one in self._facts if self._facts[one]])
-            self._choose(f"fact of {study} called", name, list(self._facts[study]))
-            value = html.escape(self._facts[study][name])
-            pieces[place] = f'<span data-fact="{study}.{name}">{value}</span>'
-        return "".join(pieces)
+        return "".join(
+            self._fact(piece) if place % 2 else self._between_facts(piece)
+            for place, piece in enumerate(pieces)
+        )
 
-    def _choose(self, what: str, name: str, known: Sequence[str]) -> None:
+    def _fact(self, path: str) -> str:
+        study, _, name = path.partition(".")
+        line = self._line_with(path)
+        self._choose("recording", study, [one for one in self._facts if self._facts[one]], line)
+        self._choose(f"fact of {study} called", name, list(self._facts[study]), line)
+        value = html.escape(self._facts[study][name])
+        return f'<span data-fact="{html.escape(path)}">{value}</span>'
+
+    def _between_facts(self, text: str) -> str:
+        for found in _BROKEN_FACT.finditer(text):
+            if found[0].startswith("{{") or (found["a"] or found["b"]) in self._facts:
+                problem = "write a fact as {{recording.fact}}, with two braces on each side."
+                self._refuse(problem, self._line_with(found[0]))
+        return html.escape(text)
+
+    def _line_with(self, text: str) -> int:
+        """The block's first line that has `text`, since the parser numbers only whole blocks."""
+        whole = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+        lines = range(*self._span)
+        return next(
+            (n for n in lines if whole.search(self._lines[n].replace("\\", ""))), lines.start
+        )
+
+    def _choose(self, what: str, name: str, known: Sequence[str], line: int | None = None) -> None:
         if name not in known:
-            raise UserError(
-                f"{self._path}, line {self._line}: there is no {what} {name!r:.60}. "
-                f"Choose from {', '.join(known)}."
-            )
+            self._refuse(f"there is no {what} {name!r:.60}. Choose from {', '.join(known)}.", line)
 
+    def _refuse_any(self, mistakes: Iterable[near_misses.Mistake]) -> None:
+        if mistake := next(iter(mistakes), None):
+            self._refuse(mistake[1], mistake[0])
 
-def _plain(heading: SyntaxTreeNode) -> str:
-    return "".join(n.content for n in heading.walk() if n.type in ("text", "code_inline"))
+    def _refuse(self, problem: str, line: int | None = None) -> NoReturn:
+        """`line` counts from 0, and is the block's first unless given."""
+        raise UserError(
+            f"{self._path}, line {1 + (self._span[0] if line is None else line)}: {problem}"
+        )

@@ -11,8 +11,7 @@ MAX_WORDS, MAX_CHARACTERS, MAX_NODES = 200, 4000, 24
 _SETTINGS = Settings(min_suffix=1, continuation=4)
 
 
-def explore(corpus: str, text: str, size: int = 8) -> dict[str, Any]:
-    """The suffix array of `corpus` (a document a line), and the match and tree for `text`."""
+def check_size(corpus: str, text: str) -> None:
     for name, value in (("corpus", corpus), ("text", text)):
         check_text(name, value)
         if len(value) > MAX_CHARACTERS or len(value.split()) > MAX_WORDS:
@@ -20,6 +19,11 @@ def explore(corpus: str, text: str, size: int = 8) -> dict[str, Any]:
                 f"This toy takes a {name} of at most {MAX_WORDS} words and {MAX_CHARACTERS:,} "
                 "characters. Shorten it, or use the Datastores tab."
             )
+
+
+def explore(corpus: str, text: str, size: int = 8) -> dict[str, Any]:
+    """The suffix array of `corpus` (a document a line), and the match and tree for `text`."""
+    check_size(corpus, text)
     if not isinstance(size, int) or not 1 <= size <= MAX_NODES:
         raise UserError(f"The tree can have from 1 to {MAX_NODES} nodes.")
     documents = [words for line in corpus.splitlines() if (words := _words(line))]

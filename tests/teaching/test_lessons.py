@@ -57,11 +57,43 @@ def test_numbers_come_from_the_recording(tmp_path):
         LESSON.replace("{{cost.one_time}}", "{{ cost.one\\_time }}").encode(),
         LESSON.replace("\n- [x]", "\n\n- [x]").encode(),
         LESSON.replace("- [", "- \\[").replace("] ", "\\] ").encode(),
+        LESSON.replace("- [ ]", "1. [ ]").replace("- [x]", "2. [x]").encode(),
+        LESSON.replace("- [ ] ", "- []").replace("- [x]", "* [ x ]").encode(),
         f"---\ntags: class\n---\n{LESSON}".encode(),
     ],
 )
 def test_a_file_as_editors_save_it_reads_like_a_clean_one(tmp_path, saved):
     assert read(tmp_path, saved) == read(tmp_path, LESSON)
+
+
+def test_a_heading_quotes_a_fact(tmp_path):
+    text = "# In {{cost.one_time}}\n## `<b>` & {{cost.one_time}}\nText"
+    (lesson,) = read(tmp_path, text, {"cost": {"one_time": "<7> ms"}})
+    assert (lesson.title, lesson.parts[0].name) == ("In <7> ms", "<b> & <7> ms")
+    assert lesson.title_html == 'In <span data-fact="cost.one_time">&lt;7&gt; ms</span>'
+
+
+def test_every_paragraph_of_an_answer_waits_for_the_choice(tmp_path):
+    (lesson,) = read(tmp_path, "- [x] Yes\n\n> One.\n\n> Two.\n\n```Figure Cost\n```")
+    question, figure = lesson.parts[0].blocks
+    assert (question["answer"], figure["name"]) == ("<p>One.</p>\n<p>Two.</p>\n", "cost")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```python\nplayer = {{1}}\n```",
+        "```\n- [ ] shown as code\n```",
+        "````markdown\n```figure cost\n```\n````",
+        "`figure trie` and `{{cost.nothing}}` are code, and x^{a_{b}} is {not.one}.",
+        "- [x](https://example.org) is a link\n- [1] is a citation",
+        "#1 is a rank",
+        "| Done |\n|---|\n| [x] |",
+    ],
+)
+def test_what_only_resembles_a_mistake_is_text(tmp_path, text):
+    (lesson,) = read(tmp_path, text)
+    assert [block["kind"] for block in lesson.parts[0].blocks] == ["text"]
 
 
 def test_order_names_and_stray_files(tmp_path):
@@ -88,6 +120,32 @@ def test_markup_stays_text(tmp_path):
         ("```figure pie\n```", "no figure 'pie'.*calculator"),
         ("```player cost\n```", "no recording 'cost'.*paper"),
         ("```player paper left\n```", "no panel 'left'.*match"),
+        ("One\n{{cost.one_time}}\n{{cost.one}}", "line 3: there is no fact"),
+        ("Hi\n\n## In {{cost.nothing}}\nText", "line 3: there is no fact"),
+        ("One\ntwo {{cost.one_time}", "line 2: write a fact as"),
+        ("{cost.one_time}", "line 1: write a fact as"),
+        ("Hi\n\n```figure trie a\na b\n\n## Next\nText", "line 3: this block is never closed"),
+        ("```figure cost\n\n```player paper\n```", "line 1: this block is never closed"),
+        ("Hi\n```python", "line 2: this block is never closed"),
+        ("Hi\n```figuer pie\na b\n```", "line 2: there is no block 'figuer pie'"),
+        ("```show trie\na b\n```", "line 1: there is no block"),
+        ("```calculater\n```", "line 1: there is no block"),
+        ("```\nfigure cost\n```", "line 2: this belongs on the line above"),
+        ("Hi\n```figure cost```", "line 2: this is not a fenced block"),
+        ("'''player paper\n'''", "line 1: this is not a fenced block"),
+        ("Hi\n\n    ```figure cost\n    ```", "line 3: this is not a fenced block"),
+        ("1. Try\n   ```figure cost\n   ```", "line 2: this block is inside a list"),
+        ("```figure cost\nA caption\n```", "line 1: only suffix-array and trie take a text"),
+        ("```player paper\ndraft\n```", "line 1: a player shows no text"),
+        pytest.param(f"Hi\n```figure trie\n{'a ' * 201}\n```", "line 2: .* 200 words", id="toy"),
+        ("- [ ] No\n- [v] Yes", "line 2: start this choice with"),
+        ("- [ ] No\n-[x] Yes", "line 2: start each choice"),
+        ("Which?\na) [ ] No\nb) [x] Yes", "line 2: start each choice"),
+        ("1. Which?\n   - [ ] No\n   - [x] Yes", "line 2: start each choice"),
+        ("- [ ] No\n- [x] Yes\n  > Because.", "line 3: this is inside a choice"),
+        ("- [ ] No\n- [x]", "line 2: this choice is empty"),
+        ("Hi\n\n##Try", "line 3: a heading needs a space"),
+        ("##\nHi", "line 1: this heading is empty"),
         ("# Only a title", "has no text"),
         pytest.param("x" * 200_001, "over 200,000 characters", id="long"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1", "1-mine.md"),
@@ -104,6 +162,9 @@ def test_an_empty_folder_and_a_shared_address_are_refused(tmp_path):
         read_lessons(tmp_path, FACTS)
     (tmp_path / "2-mine.md").write_text("Text", encoding="utf-8")
     with pytest.raises(UserError, match="address mine"):
+        read(tmp_path, "Text")
+    (tmp_path / "2-mine.md").rename(tmp_path / "2-other.md.txt")
+    with pytest.raises(UserError, match=r"2-other.md.txt.*Remove .txt"):
         read(tmp_path, "Text")
 
 
