@@ -1,7 +1,7 @@
-"""The device's queue: one job at a time, in order of arrival, all on one thread.
+"""The run queue: one job at a time, all on one thread.
 
-Gradio runs each step of a generator on whichever thread is free, and torch keeps an OpenMP pool
-for every thread that calls it. So the steps are handed to one steady thread. A step runs only
+A web server runs each step of a generator on whichever thread is free, and torch keeps an OpenMP
+pool for every thread that calls it. So the steps are handed to one steady thread. A step runs only
 when its reader asks for it: the work of showing one step is then off the next step's clock, and
 a job whose reader has left does no more.
 """
@@ -11,16 +11,19 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+from rest_demo import interrupt
 from rest_demo.errors import UserError
-from rest_demo.tracing.records import Status
+from rest_demo.tracing.records import Header, Status, Step
 
-TICK_SECONDS = 1.0  # Gradio can cancel a generator only at a yield, so waiting ones yield too
+TICK_SECONDS = 1.0  # a reader can leave only at a yield, so those who wait yield this often
 PATIENCE_SECONDS = 30.0  # for a reader that neither reads on nor leaves, while others wait
+TURNS_PER_OWNER = 4  # the page needs one; a script may keep a few calls in flight
 _END = object()
 
 
@@ -28,38 +31,65 @@ _END = object()
 class _Turn:
     owner: str | None
     job: Generator[Any, None, None]
-    # ZeroGPU finds whose quota to charge in Gradio's context variables.
+    from_api: bool
+    thread: ThreadPoolExecutor
+    # ZeroGPU finds whose quota to charge in the reader's context variables.
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
+    stop_event: threading.Event = field(default_factory=threading.Event)  # for the job
+    over: Future[None] = field(default_factory=Future)  # for the reader
+    began: float | None = None
+    last_item: Any = None
     unread_since: float = math.inf
     abandoned: bool = False
 
+    def step(self) -> Any:
+        with suppress(interrupt.Interrupted):
+            self.last_item = self.context.run(next, self.job, _END)
+            return self.last_item
+        return _END
+
+    def activity(self) -> str:
+        """What others may know of this run: never its text."""
+        if self.began is None:
+            return ""
+        if isinstance(self.last_item, Header):
+            doing = f"is reading a prompt of {len(self.last_item.prompt_ids):,} tokens"
+        elif isinstance(self.last_item, Step):
+            doing = "is writing its answer"
+        elif self.last_item is None or isinstance(self.last_item, Status):
+            doing = "is getting ready"
+        else:
+            doing = "is measuring"
+        return f" The run under way {doing} ({time.monotonic() - self.began:.0f} s so far)."
+
 
 class RunQueue:
-    def __init__(self, queue_limit: int) -> None:
-        self._queue_limit = queue_limit
-        self._turns: list[_Turn] = []  # the first has the device
+    def __init__(self, queue_limit: int, side_by_side: bool = False) -> None:
+        """`side_by_side` is for jobs that each find a device elsewhere: none waits for another."""
+        self._places, self._side_by_side = queue_limit + 1, side_by_side
+        self._running = self._places if side_by_side else 1  # the first so many turns run
+        self._turns: list[_Turn] = []
         self._changed = threading.Condition()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="device")
+        self._thread = _new_thread()
 
     def submit(self, work: Callable[[], None]) -> Future[None]:
-        """Run `work` on the device's thread, outside the queue."""
+        """Run `work` on the queue's thread, without taking a place."""
         return self._thread.submit(work)
 
     def stream(
-        self, owner: str | None, job: Generator[Any, None, None], before: Iterable[Status] = ()
+        self,
+        owner: str | None,
+        job: Generator[Any, None, None],
+        before: Iterable[Status] = (),
+        from_api: bool = False,
     ) -> Iterator[Any]:
         """Take a place, yield `before`, then the place while waiting, then what `job` yields."""
-        turn = _Turn(owner, job)
-        with self._changed:
-            if len(self._turns) > self._queue_limit:
-                raise UserError(
-                    "The server is busy and its queue is full. Try again in a minute: "
-                    "lessons, playback and datastore search work meanwhile."
-                )
-            self._turns.append(turn)
+        turn = _Turn(owner, job, from_api, _new_thread() if self._side_by_side else self._thread)
+        turn.context.run(interrupt.stop_event.set, turn.stop_event)
+        self._join(turn)
         try:
             for item in chain(before, self._wait(turn), self._steps(turn)):
-                if turn not in self._turns:
+                if turn.over.done():
                     break
                 turn.unread_since = time.monotonic()
                 yield item
@@ -71,43 +101,101 @@ class RunQueue:
 
     def stop(self, owner: str) -> None:
         """End this owner's turns, running or waiting. Returns at once."""
-        for turn in list(self._turns):
-            if turn.owner == owner:
+        with self._changed:
+            for turn in [turn for turn in self._turns if turn.owner == owner]:
                 self._release(turn)
 
-    def _place(self, turn: _Turn) -> int:
-        """How many turns are ahead; 0 also once the turn is over."""
+    def _join(self, turn: _Turn) -> None:
+        """Turns go in order of arrival, but the page's go before all API calls except the first.
+
+        Callers are not told apart by address, which a class shares and a proxy hides. A script
+        can also take a new name for each call. So all API calls together get half the places.
+        """
         with self._changed:
-            return self._turns.index(turn) if turn in self._turns else 0
+            if len(self._turns) >= self._places:
+                self._release_abandoned()
+            if len(self._turns) >= self._places:
+                raise UserError(
+                    "The server is busy and its queue is full. Try again in a minute: "
+                    "lessons, playback and datastore search work meanwhile."
+                )
+            calls = [place for place, other in enumerate(self._turns) if other.from_api]
+            own = sum(other.owner == turn.owner for other in self._turns) if turn.owner else 0
+            if own >= TURNS_PER_OWNER:
+                raise UserError(
+                    f"The server is busy with {own} runs of yours. Send more when one has ended."
+                )
+            if turn.from_api and len(calls) >= max(1, self._places // 2):
+                raise UserError(
+                    "The server is busy: API calls hold their half of its queue. "
+                    "Try again in a minute."
+                )
+            overtakes = not turn.from_api and len(calls) > 1
+            behind = [place for place, other in enumerate(self._turns) if not other.from_api]
+            place = max(calls[0], *behind, 0) + 1 if overtakes else len(self._turns)
+            self._turns.insert(place, turn)
+
+    def _place(self, turn: _Turn) -> int:
+        """The place among those who wait; 0 for a turn that runs or is over."""
+        with self._changed:
+            waiting = self._turns[self._running :]
+            return waiting.index(turn) + 1 if turn in waiting else 0
 
     def _wait(self, turn: _Turn) -> Iterator[Status]:
         while place := self._place(turn):
-            yield Status(f"Waiting for the model: you are number {place} in the queue.")
+            ahead = "".join(first.activity() for first in self._turns[:1])
+            yield Status(f"Waiting for the model: you are number {place} in the queue.{ahead}")
             with self._changed:
                 if self._place(turn) == place and not self._changed.wait(TICK_SECONDS):
-                    self._release_if_abandoned()
+                    self._release_abandoned()
 
-    def _release_if_abandoned(self) -> None:
-        for turn in self._turns[:1]:
+    def _release_abandoned(self) -> None:
+        for turn in self._turns[: self._running]:
             if time.monotonic() - turn.unread_since > PATIENCE_SECONDS:
                 turn.abandoned = True
                 self._release(turn)
 
     def _steps(self, turn: _Turn) -> Iterator[Any]:
-        def step() -> Any:
-            return turn.context.run(next, turn.job, _END)
-
-        while (item := self._thread.submit(step).result()) is not _END:
+        """The job's items. A slow step at its start is reported while it lasts."""
+        turn.began, item = time.monotonic(), None
+        while step := self._begin_step(turn):
+            asked = time.monotonic()
+            while not wait([step, turn.over], TICK_SECONDS, FIRST_COMPLETED).done:
+                if doing := _slow_step(item):
+                    yield Status(f"{doing} ({time.monotonic() - asked:.0f} s)")
+            if turn.over.done() or (item := step.result()) is _END:
+                return
             yield item
 
-    def _release(self, turn: _Turn) -> None:
-        """Never waits, because Gradio closes generators on its event loop.
+    def _begin_step(self, turn: _Turn) -> Future[Any] | None:
+        with self._changed:
+            return None if turn.over.done() else turn.thread.submit(turn.step)
 
-        The thread works in order: it ends the step under way, closes the job, and only then
-        takes the next turn's first step.
+    def _release(self, turn: _Turn) -> None:
+        """Never waits, because a web server may close generators on its event loop.
+
+        The thread works in order: it ends or interrupts the step under way, closes the job, and
+        only then takes the next turn's first step.
         """
         with self._changed:
             if turn in self._turns:
-                self._thread.submit(turn.context.run, turn.job.close)
+                turn.stop_event.set()
+                turn.over.set_result(None)
+                turn.thread.submit(turn.context.run, turn.job.close)
+                if self._side_by_side:
+                    turn.thread.shutdown(wait=False)
                 self._turns.remove(turn)
                 self._changed.notify_all()
+
+
+def _slow_step(last_item: Any) -> str | None:
+    """What a job is doing, going by what it yielded last."""
+    if isinstance(last_item, Header):
+        return f"Reading the prompt's {len(last_item.prompt_ids):,} tokens (prefill)"
+    if isinstance(last_item, Status):
+        return last_item.message
+    return "Starting the run" if last_item is None else None
+
+
+def _new_thread() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, thread_name_prefix="run-queue")

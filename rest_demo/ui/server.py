@@ -1,18 +1,22 @@
-"""What the page's tabs and its API share: the owner's choices, the limits and the device."""
+"""What the page's tabs and its API share: the owner's choices, the limits and the run queue.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+It knows nothing of Gradio. A `visitor` here is their key, from `visitors.key`.
+"""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from rest_demo.datastore.catalog import DEFAULTS
+from rest_demo.datastore import catalog
+from rest_demo.datastore.labels import Labelled
 from rest_demo.errors import UserError
 from rest_demo.racing.run_queue import RunQueue
 from rest_demo.settings import ModelChoice, Request, Settings
 from rest_demo.tracing.records import Record, Status
-from rest_demo.ui import gpu, uploads
+from rest_demo.ui import gpu, uploads, visitors
 from rest_demo.ui.limits import Limits
 from rest_demo.ui.startup import Startup
 
@@ -22,6 +26,10 @@ def run_request(request: Request) -> Iterator[Record]:
     from rest_demo.racing import engine
 
     yield from engine.run(request)
+
+
+def _key(visitor: Any) -> str | None:  # until every caller passes the key
+    return visitor if isinstance(visitor, str) else visitors.key(visitor)
 
 
 class Server:
@@ -35,86 +43,125 @@ class Server:
         limits: Limits = Limits(),  # noqa: B008
     ) -> None:
         self.model = model
-        self.datastores = DEFAULTS if datastores is None else datastores
+        self.datastores = catalog.DEFAULTS if datastores is None else datastores
         self.drafter = drafter
-        self.max_new_tokens = limits.token_limit
-        self.defaults = replace(
-            defaults, max_new_tokens=min(defaults.max_new_tokens, self.max_new_tokens)
-        )
         self.lessons = lessons
         self.limits = limits
-        self.queue = RunQueue(limits.queue_limit)
-        self.startup = Startup(model, self.datastores)
+        self._defaults, self._served = defaults, catalog.labelled(self.datastores)
+        self.queue = RunQueue(limits.queue_limit, side_by_side=gpu.ZERO_GPU)
+        self._zero_gpu = None
+        if gpu.ZERO_GPU:
+            from rest_demo.ui.zerogpu import ZeroGpu, load_later
 
-    def offered(self, visitor: gr.Request | None) -> dict[str, str]:
-        """The datastores that this visitor may use, by the name that the page shows."""
-        own = uploads.datastores_of(visitor) if visitor and visitor.session_hash else {}
-        owners = [(Path(source).name or source, source) for source in self.datastores]
-        offered: dict[str, str] = {}
-        for name, source in [*owners, *own.items()]:
-            shown, copy = name, 1
-            while shown in offered:
-                copy += 1
-                shown = f"{name} ({copy})"
-            offered[shown] = str(source)
-        return offered
+            self._zero_gpu = ZeroGpu(model)
+            self.startup = Startup(model, self.datastores, load_later, self._zero_gpu)
+        else:
+            self.startup = Startup(model, self.datastores, self.queue.submit)
+
+    @property
+    def max_new_tokens(self) -> int:
+        """The longest race to offer. On ZeroGPU it follows from the measured cost of a pass."""
+        if not self._zero_gpu:
+            return self.limits.token_limit
+        granted = self._zero_gpu.time.offered_tokens(self.limits.prompt_limit)
+        return min(self.limits.token_limit, granted)
+
+    def most_tokens(self, lanes: int) -> int:
+        """The longest answer to offer for a study of this many lanes."""
+        if not self._zero_gpu:
+            return self.max_new_tokens
+        return max(1, min(self.max_new_tokens, self._zero_gpu.time.most_passes() // lanes))
+
+    @property
+    def defaults(self) -> Settings:
+        """Where the page's controls start."""
+        tokens = self._defaults.max_new_tokens
+        if self._zero_gpu and tokens == Settings.max_new_tokens:  # the owner chose no other
+            tokens = min(tokens, self._zero_gpu.time.default_tokens())
+        return replace(self._defaults, max_new_tokens=min(tokens, self.max_new_tokens))
+
+    def offered(self, visitor: Any) -> dict[str, Labelled]:
+        """The datastores that this visitor may use, by the label that the page shows."""
+        return uploads.offered_to(visitor, self._served)
 
     def request(
         self,
-        visitor: gr.Request | None,
+        visitor: Any,
         prompt: str,
         settings: Mapping[str, Any],
         drafters: Iterable[str],
         datastore_names: Sequence[str] | None,
         details: bool = True,
     ) -> Request:
-        """Check what a visitor sent. They choose datastores by shown name, never by path."""
+        """Check what a visitor sent. They choose datastores by label, never by path."""
         if unknown := settings.keys() - {setting.name for setting in fields(Settings)}:
             raise UserError(f"There is no setting called {min(unknown)!r}. Leave it out.")
         request = Request(
             prompt=prompt,
             settings=replace(self.defaults, **settings),
             drafters=tuple(drafters),
-            datastores=self._chosen(visitor, datastore_names),
+            datastores=self._chosen(visitor, datastore_names),  # type: ignore[arg-type]
             model=self.model,
             details=details,
         )
         self.limits.check(request)
         return request
 
-    def _chosen(self, visitor: gr.Request | None, names: Sequence[str] | None) -> tuple[str, ...]:
+    def _chosen(self, visitor: Any, names: Sequence[str] | None) -> tuple[Labelled, ...]:
         if names is None:
-            return self.datastores
+            return tuple(self._served.values())
         offered = self.offered(visitor)
         for name in names:
             if not isinstance(name, str) or name not in offered:
                 raise UserError(
                     f"There is no datastore called {name!r} here. Choose from {', '.join(offered)}."
                 )
-        return tuple(dict.fromkeys(offered[name] for name in names))
+        return tuple(offered[name] for name in dict.fromkeys(names))
 
     def stream(
         self,
-        visitor: gr.Request | None,
+        visitor: Any,
         request: Any,
-        job: gpu.Job = run_request,
-        seconds: float | None = None,
+        job: Any = None,
+        seconds: Any = None,
+        from_api: bool = False,
     ) -> Iterator[Any]:
-        """Wait for the model and the device, yielding `Status`; then yield from `job(request)`.
+        """The records of a race, after its wait for the model and for its turn."""
+        if job:  # until lab.py has moved
+            return self.take_turn(visitor, self.on_device(job, request, int((seconds - 15) / 0.04)))
+        return self.take_turn(visitor, self._race(request), from_api)
 
-        `job` is a module-level generator function, and it, `request` and what it yields can be
-        pickled. `seconds` is the GPU time to ask for, needed unless `request` is one `Request`.
-        After `stop`, the stream just ends.
+    def _race(self, request: Request) -> Iterator[Record]:
+        if self._zero_gpu:
+            yield from self._zero_gpu.race(run_request, request)
+        else:
+            yield from run_request(request)
+
+    def take_turn(self, visitor: Any, work: Iterator[Any], from_api: bool = False) -> Iterator[Any]:
+        """Yield `Status` while waiting, then the items of `work`, which runs in this process.
+
+        Every failure is a `UserError`. After `end_runs`, the stream just ends.
         """
-        call = gpu.call(job, request, gpu.seconds_for(request) if seconds is None else seconds)
-        owner = visitor.session_hash if visitor else None
-        return self.queue.stream(owner, call, before=self.loading())
+        return self.queue.stream(_key(visitor), gpu.explained(work), self.loading(), from_api)
 
-    def stop(self, visitor: gr.Request) -> None:
-        """Free the device and the queue of this visitor's runs."""
-        if visitor.session_hash:
-            self.queue.stop(visitor.session_hash)
+    def on_device(self, job: gpu.Job, argument: Any, passes: int) -> Generator[Any, None, None]:
+        """For `work` that has its turn: yield from a job of at most this many passes of the model.
+
+        On ZeroGPU this is one billed call, and it also yields `Status`.
+        """
+        if self._zero_gpu:
+            yield from self._zero_gpu.call(job, argument, self._zero_gpu.time.for_passes(passes))
+        else:
+            yield from job(argument)
+
+    def end_runs(self, visitor: str | None) -> None:
+        """Stop this visitor's runs, under way or waiting."""
+        if visitor:
+            self.queue.stop(visitor)
+
+    def stop(self, visitor: gr.Request) -> None:  # until every caller uses `end_runs`
+        self.end_runs(_key(visitor))
 
     def loading(self) -> Iterator[Status]:
-        """The start-up's progress. Ends when the model is ready; `UserError` if it never will."""
+        """The start-up's progress. Ends when the model is ready; `UserError` if it failed."""
         return self.startup.watch()

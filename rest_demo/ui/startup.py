@@ -4,27 +4,43 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from rest_demo.errors import UserError
-from rest_demo.progress import Progress
+from rest_demo.progress import Progress, silent
 from rest_demo.racing.run_queue import TICK_SECONDS
 from rest_demo.settings import ModelChoice
 from rest_demo.tracing.records import Status
-from rest_demo.ui.gpu import ZERO_GPU
+
+if TYPE_CHECKING:
+    from rest_demo.ui.zerogpu import ZeroGpu
+
+_log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 10.0  # a failure this fresh is reported as it is, so a class makes one attempt
 
 
 class Startup:
-    def __init__(self, model: ModelChoice, datastores: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        model: ModelChoice,
+        datastores: tuple[str, ...],
+        run_later: Callable[[Callable[[], None]], object],
+        zero_gpu: "ZeroGpu | None" = None,
+    ) -> None:
+        """`run_later` starts a second attempt, on a thread that may load a model."""
         self._model, self._datastores = model, datastores
-        self._over = threading.Event()
-        self._failed = False
+        self._run_later, self._zero_gpu = run_later, zero_gpu
+        self._over, self._retrying = threading.Event(), threading.Lock()
+        self._failed_at: float | None = None
         self._began = time.time()
         self.message = "Loading PyTorch"
+        self.warning: str | None = None  # for the log and the page, once the model is ready
 
     def run(self, progress: Progress) -> None:
         """Load everything. A failure is kept for those who ask, so that the page lives on."""
@@ -40,42 +56,63 @@ class Startup:
         except Exception as error:
             cause = str(error)
             if not isinstance(error, UserError):
-                logging.getLogger(__name__).exception("The start-up failed")
+                _log.exception("The start-up failed")
                 cause = f"The server's log has the details of a {type(error).__name__}."
-            self._failed = True
             self.message = (
-                f"Live runs are off until the server is started again. {cause} "
-                "The recorded race and the lessons still work."
+                f"Live runs are off for now. {cause} The server tries again at the next run or "
+                "page load. The recorded race and the lessons still work."
             )
+            self._failed_at = time.monotonic()
         finally:
             self._over.set()
 
     def _load(self, report: Progress) -> None:
         with _sharing_the_interpreter():
-            from rest_demo.model.loading import load_draft_model
+            from rest_demo.model import hardware
             from rest_demo.racing import engine
 
+        if self._model.device == "auto" and (warning := hardware.unusable_card()):
+            self.warning = warning
+            _log.warning(warning)
         engine.prepare(self._model, self._datastores, report)
-        if ZERO_GPU:
-            # Weights loaded inside a GPU call would cost quota, and be lost with the worker.
-            # If no draft model fits, the visitor who picks that drafter is told why.
-            report("Loading the draft model", 0, None)
-            with suppress(UserError):
-                load_draft_model(self._model)
+        if self._zero_gpu:
+            report("Loading the draft model, and timing the passes on a GPU", 0, None)
+            self._zero_gpu.prepare()
         else:
             for status in engine.warm_up(self._model):
                 report(status.message, 0, None)
 
     def watch(self) -> Iterator[Status]:
-        """Yield the progress until the start-up is over. Raises `UserError` if it failed."""
-        while not self._over.is_set():
+        """Yield the progress until the start-up is over. Raises `UserError` if it failed.
+
+        One that failed earlier is tried again, since a download or a disk may have recovered.
+        """
+        over = self._attempt()
+        while not over.is_set():
             spent = f"{time.time() - self._began:.0f} s"
             if megabytes := _downloading(self._began) // 10**6:
                 spent += f", {megabytes:,} MB downloaded"
             yield Status(f"{self.message} ({spent})")
-            self._over.wait(TICK_SECONDS)
-        if self._failed:
+            over.wait(TICK_SECONDS)
+        if self._failed_at is not None:
             raise UserError(self.message)
+        if over is not self._over:  # it failed, and another visitor has begun the next attempt
+            yield from self.watch()
+
+    def _attempt(self) -> threading.Event:
+        """The end of the latest attempt, which begins now if one is due."""
+
+        def again() -> None:
+            self.run(silent)
+            _log.warning(self.message)
+
+        with self._retrying:
+            failed = self._over.is_set() and self._failed_at
+            if failed and time.monotonic() - failed >= RETRY_SECONDS:
+                self._over, self._failed_at = threading.Event(), None
+                self._began, self.message = time.time(), "Trying the start-up again"
+                self._run_later(again)
+            return self._over
 
 
 def _downloading(since: float) -> int:

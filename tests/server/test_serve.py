@@ -9,9 +9,12 @@ import pytest
 
 from rest_demo import cli
 from rest_demo.errors import UserError
+from rest_demo.model import hardware
+from rest_demo.progress import silent
 from rest_demo.racing import engine
 from rest_demo.settings import ModelChoice
 from rest_demo.ui import launch
+from rest_demo.ui.server import Server
 from rest_demo.ui.startup import Startup
 from tests import serving
 from tests.server.classroom import outcome
@@ -98,7 +101,7 @@ def test_visitors_watch_the_start_up(monkeypatch, tmp_path):
 
     monkeypatch.setattr(engine, "prepare", prepare)
     monkeypatch.setattr("rest_demo.ui.startup.HF_HUB_CACHE", tmp_path)
-    startup = Startup(ModelChoice(), ())
+    startup = Startup(ModelChoice(), (), run_later=None)
     threading.Thread(target=startup.run, args=(lambda *_: None,)).start()
     halfway.wait(60)
     watching = startup.watch()
@@ -109,6 +112,44 @@ def test_visitors_watch_the_start_up(monkeypatch, tmp_path):
     go_on.set()
     with pytest.raises(UserError, match="The datastore is damaged"):
         list(watching)
+
+
+@pytest.fixture
+def failures(monkeypatch):
+    """The start-up raises these, one for each attempt, and then succeeds."""
+    errors = []
+
+    def prepare(choice, datastores, progress):
+        if errors:
+            raise errors.pop(0)
+
+    monkeypatch.setattr(engine, "prepare", prepare)
+    monkeypatch.setattr(engine, "warm_up", lambda choice: ())
+    return errors
+
+
+def test_a_failed_start_up_is_tried_again_when_a_visitor_comes(failures, monkeypatch, caplog):
+    failures += [UserError("The Hub is down."), UserError("The disk is full.")]
+    server = Server()
+    server.startup.run(silent)
+    with pytest.raises(UserError, match="The Hub is down"):  # too soon to try again
+        list(server.loading())
+    monkeypatch.setattr("rest_demo.ui.startup.RETRY_SECONDS", 0)
+    with pytest.raises(UserError, match="The disk is full"):
+        list(server.loading())
+    assert list(server.take_turn("visitor", iter(["ran"])))[-1] == "ran"
+    assert "The model is ready." in caplog.text
+
+
+@pytest.mark.parametrize(("device", "warned"), [("auto", True), ("cpu", False)])
+def test_an_unusable_card_is_warned_of_unless_the_cpu_was_chosen(
+    failures, monkeypatch, caplog, device, warned
+):
+    monkeypatch.setattr(hardware, "unusable_card", lambda: "The card needs a driver.")
+    server = Server(ModelChoice(device=device))
+    server.startup.run(silent)
+    assert server.startup.warning == ("The card needs a driver." if warned else None)
+    assert ("The card needs a driver." in caplog.text) == warned
 
 
 # The page must not wait for these to be imported, so the server here goes without them.
