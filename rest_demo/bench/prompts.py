@@ -1,18 +1,26 @@
-"""Reading a file of prompts: HumanEval's form, MT-Bench's, any table, or one prompt a line."""
+"""Reading prompts: from any table that a corpus can come in, or one prompt a line."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rest_demo.corpus.batch import Batch, is_paperwork
+from rest_demo.corpus.documents import Chat, shortened
 from rest_demo.corpus.encoding import open_text
-from rest_demo.corpus.records import Row, read_records, record_format
+from rest_demo.corpus.errors import NoTextError, malformed
+from rest_demo.corpus.fields import read_contents
+from rest_demo.corpus.folders import expand, files_in
+from rest_demo.corpus.reading import Reading
+from rest_demo.corpus.records import is_table, read_rows
+from rest_demo.corpus.report import FileRead, Report
+from rest_demo.corpus.text import clean
+from rest_demo.corpus.unpacking import File
 from rest_demo.errors import UserError
 from rest_demo.settings import MAX_PROMPT_CHARACTERS, check_text
 
 DEFAULT_PROMPTS = Path(__file__).with_name("prompts.jsonl")
 MAX_PROMPTS = 1_000_000
-_FIELDS = ("prompt", "turns", "question", "instruction", "text")
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class Prompt:
     category: str
     where: str  # its file and line
     is_function: bool = False
+    later_turns: tuple[str, ...] = ()  # what the user says next, if the row is a chat
 
     def for_model(self, chat: bool) -> str:
         if self.is_function and chat:
@@ -29,35 +38,60 @@ class Prompt:
         return self.text
 
 
-def read_prompts(path: Path) -> list[Prompt]:
+def read_prompts(
+    path: Path, reading: Reading | None = None, report: Report | None = None
+) -> list[Prompt]:
+    """From a file, a folder or an archive. `report` is filled with what was read."""
+    reading, report = reading or Reading(), report or Report()
+
+    def read_file(file: File, read: FileRead, as_table: bool) -> Iterator[Prompt]:
+        if as_table:
+            return _rows(file, reading, read)
+        if is_paperwork(file) or is_table(file) or file.suffix == ".ipynb":
+            raise NoTextError(f"{file.path} is not a list of prompts.")
+        return _lines(file, reading, read)
+
     prompts: list[Prompt] = []
-    for line, row in read_records(path, _FIELDS) if record_format(path) else _lines(path):
+    for prompt, _ in Batch(read_file, reading, report).read(files_in(expand(path), report)):
         if len(prompts) == MAX_PROMPTS:
             raise UserError(f"{path} has over {MAX_PROMPTS:,} prompts. Split it.")
-        prompts.append(_prompt(row, f"{path}, line {line}"))
+        check_text(f"prompt at {prompt.where}", prompt.text)
+        prompts.append(prompt)
     if not prompts:
-        raise UserError(f"{path} holds no prompts. Put one on each line.")
+        skipped = "".join(f" {line}" for line in report.skipped_lines(most=5))
+        raise UserError(f"{path} holds no prompts. Put one on each line.{skipped}")
+    report.first_document = shortened(prompts[0].text)
     return prompts
 
 
-def _lines(path: Path) -> Iterator[Row]:
-    with open_text(path) as file:
-        for line, text in enumerate(iter(lambda: file.readline(MAX_PROMPT_CHARACTERS + 2), ""), 1):
+def _lines(file: File, reading: Reading, read: FileRead) -> Iterator[Prompt]:
+    read.rows = 0
+    with open_text(file, reading.encoding, read) as stream:
+        lines = iter(lambda: stream.readline(MAX_PROMPT_CHARACTERS + 2), "")
+        for line, text in enumerate(lines, 1):
             if text := text.strip().lstrip("\ufeff"):
-                yield line, {"prompt": text}
+                read.rows += 1
+                yield Prompt(text, "all", f"{file.path}, line {line}")
 
 
-def _prompt(row: dict[str, Any], where: str) -> Prompt:
-    field = next((name for name in _FIELDS if name in row), None)
-    if field is None:
-        raise UserError(
-            f"{where}: there is no prompt among {', '.join(row) or 'no fields'}. "
-            f"Name its field one of {', '.join(_FIELDS)}."
-        )
-    text = row[field][0] if isinstance(row[field], list) and row[field] else row[field]
-    if not isinstance(text, str) or not text.strip():
-        raise UserError(f"{where}: its {field} is empty or is not text. Mend or remove that row.")
-    check_text(f"prompt at {where}", text)
+def _rows(file: File, reading: Reading, read: FileRead) -> Iterator[Prompt]:
+    rows = read_rows(file, reading, read)
+    for line, row, content in read_contents(rows, str(file.path), reading.fields, read, True):
+        if row.get("role") in ("system", "assistant", "tool"):  # a log with a turn in each row
+            read.note_row("Left out a turn that is not the user's", line)
+            continue
+        turns = content.messages if isinstance(content, Chat) else (("user", clean(content)),)
+        asked = [text for role, text in turns if role == "user"]
+        if not asked or not asked[0].strip():
+            raise malformed(file.path, line, "its prompt is empty")
+        if len(asked) > 1:
+            read.note_row("Took only the first of the user's turns", line)
+        if turns[0][0] == "system":
+            read.note_row("Left out the system turn", line)
+        yield _prompt(asked, row, f"{file.path}, line {line}")
+
+
+def _prompt(asked: list[str], row: dict[str, Any], where: str) -> Prompt:
     is_function = "entry_point" in row or str(row.get("task_id")).startswith("HumanEval")
-    category = str(row.get("category") or ("code" if is_function else "all")).strip()
-    return Prompt(text.replace("\r\n", "\n"), category, where, is_function)
+    category = clean(str(row.get("category") or ("code" if is_function else "all"))).strip()
+    return Prompt(asked[0], category, where, is_function, tuple(asked[1:]))

@@ -4,11 +4,12 @@ import argparse
 import json
 import re
 import shlex
+import textwrap
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rest_demo.cli import distill, options
+from rest_demo.cli import distill, options, reading
 from rest_demo.cli.terminal import note, printable, progress_bar
 from rest_demo.errors import UserError
 
@@ -36,14 +37,14 @@ def register(commands: Any) -> None:
         options.add_model_options(action, tokenizer_only=True)
         return action
 
-    flag = add("build", _build, "index files, folders or a Hub dataset").add_argument
+    build = add("build", _build, "index files, folders or a Hub dataset")
+    flag = build.add_argument
     flag("sources", nargs="+", metavar="SOURCE", help="file, folder, hf:DATASET or smol-smoltalk")
-    flag("--field", action="append", metavar="NAME", help="the text column; repeat to join several")
     flag("--append", action="store_true", help="add to the datastore in DIR, not replace it")
     flag("--max-tokens", metavar="N", help="stop after this many tokens, such as 100M")
     flag("--shard-tokens", metavar="N", help="tokens in each shard (default: about 34M)")
-    flag("--encoding", help="of the files (default: UTF-8, UTF-16 or Windows-1252, detected)")
-    flag("--as-text", action="store_true", help="read JSON, CSV and TSV files as plain text")
+    reading.add_reading_options(build)
+    flag("--as-text", action="store_true", help="read tables and notebooks as plain text")
     flag("--split", help="of a Hub dataset (default: train)")
     flag("--config", help="of a Hub dataset that has several")
     flag("--data-dir", help="read only this folder of a Hub dataset")
@@ -70,21 +71,25 @@ def _build(args: argparse.Namespace) -> None:
     with progress_bar() as progress:
         sizes: dict[str, Any] = {"max_tokens": max_tokens, "shard_tokens": shard_tokens}
         store = build(corpus, out, tokenizer, progress, append=args.append, **sizes)
-    skipped = [f"Skipped {reason}: {count:,}" for reason, count in corpus.skipped.items()]
+    report = corpus.report
+    first = textwrap.indent(report.first_document, "  | ", lambda line: True)
     flags = ["--datastore", args.out, *(["--model", args.model] if args.model else [])]
     usage = f"Use it with: rest-demo serve {shlex.join(flags)}"
-    _show(args, store, {"skipped": dict(corpus.skipped)}, *skipped, usage)
+    extra = {"skipped": dict(report.skipped_counts()), "read": report.to_json()}
+    _show(args, store, extra, "", *report.lines(), "The first document starts:", first, "", usage)
 
 
 def _corpus(args: argparse.Namespace, out: Path) -> "Corpus":
-    from rest_demo.corpus.files import Reading, corpus_of_paths
-    from rest_demo.datastore.hub import corpus_of_dataset, dataset_named
+    from rest_demo.corpus.files import corpus_of_paths
+    from rest_demo.corpus.folders import expand
+    from rest_demo.corpus.hub import corpus_of_dataset, dataset_named
+    from rest_demo.datastore.target import is_datastore
 
-    fields = tuple(args.field or ())
+    chosen = replace(reading.reading(args), as_text=args.as_text)
     parts = {"split": args.split, "config": args.config, "data_dir": args.data_dir}
     datasets = [dataset for dataset in map(dataset_named, args.sources) if dataset]
     if datasets and len(args.sources) == 1:
-        return corpus_of_dataset(datasets[0], fields=fields, **parts)
+        return corpus_of_dataset(datasets[0], fields=chosen.fields, **parts)
     if datasets:
         raise UserError(
             f"There is no file or folder {datasets[0].name}. If it is a Hub dataset, build from "
@@ -92,7 +97,16 @@ def _corpus(args: argparse.Namespace, out: Path) -> "Corpus":
         )
     if any(parts.values()):
         raise UserError("--split, --config and --data-dir are for a Hub dataset. Leave them out.")
-    return corpus_of_paths(args.sources, Reading(fields, args.encoding, args.as_text), out)
+    for paths in map(expand, args.sources):
+        if built := next(filter(is_datastore, paths), None):
+            raise UserError(f"{built} is a datastore already. Give the text it was built from.")
+        if len(paths) == 1 and paths[0].suffix == ".idx":
+            raise UserError(f"{paths[0]} is an index. Use `rest-demo datastore import` for it.")
+    return corpus_of_paths(
+        args.sources,
+        chosen,
+        leave_out=lambda folder: folder.resolve() == out.resolve() or is_datastore(folder),
+    )
 
 
 def _import(args: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from rest_demo.cli import options
+from rest_demo.cli import options, reading
 from rest_demo.cli.terminal import note, progress_bar
 from rest_demo.errors import UserError
 
@@ -20,6 +20,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("prompts", metavar="PROMPTS", help="a prompt file, as `bench` reads them")
     parser.add_argument("--out", required=True, metavar="FILE", help="a .jsonl file")
     parser.add_argument("--batch-size", type=int, default=32, metavar="N", help="default: 32")
+    reading.add_reading_options(parser)
     options.add_limit_option(parser)
     options.add_model_options(parser)
     options.add_settings_options(parser, only=(*options.SAMPLING, "system"))
@@ -28,13 +29,16 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> None:
     from rest_demo.bench.prompts import read_prompts
+    from rest_demo.corpus.report import Report
 
     settings, out = options.settings(args), Path(args.out)
     if not 1 <= args.batch_size <= _MOST_AT_ONCE:
         raise UserError(f"--batch-size must be from 1 to {_MOST_AT_ONCE}, not {args.batch_size}.")
     if out.suffix != ".jsonl":
         raise UserError(f"--out must name a .jsonl file, not {args.out}.")
-    prompts = read_prompts(Path(args.prompts))[: options.limit(args)]
+    report = Report()
+    prompts = read_prompts(Path(args.prompts), reading.reading(args), report)[: options.limit(args)]
+    note("\n".join(report.lines()))
 
     from rest_demo.distill import distill
     from rest_demo.model.hardware import enough_memory

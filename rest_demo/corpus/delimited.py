@@ -1,132 +1,149 @@
-"""CSV and TSV as spreadsheets save them: any common delimiter, and perhaps a title on top."""
+"""The rows of a CSV or TSV file. Each line below the header is read, noted, or an error."""
 
 import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
 
-from rest_demo.corpus.fields import WhichTextError, normal
-from rest_demo.errors import UserError
+from rest_demo.corpus import names
+from rest_demo.corpus.errors import ReadError
+from rest_demo.corpus.header import ONE_COLUMN, Layout, find_layout
+from rest_demo.corpus.reading import Reading
+from rest_demo.corpus.report import FileRead
 
 _SAMPLE_CHARACTERS = 2**18
-_SAMPLE_ROWS = 50
 _MAX_LINE_CHARACTERS = 2**26
-_NO_DELIMITER = "\x1f"  # a table of one column may hold commas that nobody quoted
-_NAME = re.compile(r"(?=.*[^\W\d])[\w#][\w .:/#()%?-]{0,39}")
+_MAX_COLUMNS = 2**14
 
 csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE_CHARACTERS))
 
 
-@dataclass(frozen=True)
-class _Layout:
-    delimiter: str
-    line: int  # of the header
-    names: list[str]
-
-
 def read_delimited(
-    file: IO[str], path: Path, expected: Collection[str]
+    text: IO[str], where: str, reading: Reading, read: FileRead
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each row below the header, with the line it starts on. `expected` are likely columns."""
-    sample = file.read(_SAMPLE_CHARACTERS)
-    if not sample.strip():
+    """Each row below the header, with the line that it starts on."""
+    lines = _Lines(text, where)
+    asked = [names.normal(field) for field in reading.fields]
+    layout = find_layout(lines.sample(), where, asked, reading.header_line)
+    if layout is None:
         return
-    layout = _layout(sample, expected, path)
-    names = layout.names
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise UserError(f"{path}, line {layout.line}: two columns are {name!r}. Rename one.")
-    file.seek(0)
-    lines = islice(iter(lambda: file.readline(_MAX_LINE_CHARACTERS), ""), layout.line, None)
-    literal = layout.delimiter == "\t" and not _quotes_pair_up(sample)
-    quoting: Any = csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL
-    spaced = layout.delimiter + " " in sample.split("\n")[layout.line - 1]
-    reader = csv.reader(
-        lines, delimiter=layout.delimiter, quoting=quoting, strict=True, skipinitialspace=spaced
-    )
-    line = layout.line + 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip() and _header(cells) != names:
-                if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
-                    raise UserError(
-                        f"{path}, line {line}: the row has {len(cells)} cells, and the header "
-                        f"{len(names)}. Put quotes around text that holds {layout.delimiter!r} "
-                        "or a line break, or remove the row."
-                    )
-                yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name}
-            line = layout.line + reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"{path}, line {line}: the row's quotes do not pair up, or it is too long ({error}). "
-            "Mend or remove that row."
-        ) from None
-
-
-def _layout(sample: str, expected: Collection[str], path: Path) -> _Layout:
-    found = [_header_for(sample, delimiter, expected) for delimiter in ",;\t|"]
-    ranked = [candidate for candidate in found if candidate]
-    if not ranked:
-        raise WhichTextError(
-            f"{path} has no header row. Add a first line that names the columns, such as `text`."
-        )
-    _, layout = max(ranked, key=lambda candidate: candidate[0])
-    first = sample.split("\n")[layout.line - 1]
-    if len(layout.names) == 1 and layout.delimiter not in first:
-        return _Layout(_NO_DELIMITER, layout.line, layout.names)
-    return layout
-
-
-def _header_for(
-    sample: str, delimiter: str, expected: Collection[str]
-) -> tuple[tuple[bool, bool, float, int], _Layout] | None:
-    """The header if this is the delimiter, and a rank to compare with other delimiters' by."""
-    reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, cells) for cells in islice(reader, 1000) if "".join(cells).strip()]
-    rows = rows[:_SAMPLE_ROWS]
-    best = None
-    for index, (line, cells) in enumerate(rows[:20]):
-        names = _header(cells)
-        known = any(name in expected for name in names)
-        if not known and not all(_is_name(name) for name in names if name):
+    columns = _column_names(layout, where)
+    named = max((n for n, cell in enumerate(layout.cells, 1) if cell.strip()), default=len(columns))
+    header = _trimmed(layout.cells)
+    read.header_line = layout.line or None
+    if layout.title:
+        read.notes.append(f"Left out the title above the header: {layout.title[:80]!r}.")
+    for _ in range(layout.end):
+        next(lines)
+    while lines.peek():
+        line = lines.number + 1
+        try:
+            cells = _next_row(lines, layout, read)
+        except csv.Error as error:
+            raise ReadError(
+                f"{where}, line {line}: the row's quotes do not pair up, or it is too long "
+                f"({error}). Mend or remove that row."
+            ) from None
+        if not "".join(cells).strip():
             continue
-        widths = [len(_header(later)) for _, later in rows[index + 1 :]]
-        fitting = sum(width <= len(names) for width in widths) / len(widths) if widths else 0
-        if known and (len(names) > 1 or best is None or not best[0][0]):
-            rank = (True, len(names) > 1, fitting, len(names))
-        elif best is None or (not best[0][0] and best[0][2] < 0.5 and len(names) > best[0][3]):
-            rank = (False, len(names) > 1 and fitting >= 0.5, fitting, len(names))
-        else:
+        if header and names.normal(cells[0]) == header[0] and _trimmed(cells) == header:
+            read.note_row("Left out a repeat of the header", line)
             continue
-        best = rank, _Layout(delimiter, line, names)
-        if rank[1]:
-            break  # what is below a header of several columns is data, whatever it says
-    if best and not best[0][0] and not best[0][1] and best[1].line != rows[0][0]:
-        return None  # a short line in the middle of a table with no header
-    return best
+        if len(cells) < named or "".join(cells[len(columns) :]).strip():
+            raise ReadError(
+                f"{where}, line {line}: the row has {len(cells)} cells, and the header {named}. "
+                f"Put quotes around text that holds {layout.delimiter!r} or a line break, "
+                "or remove the row."
+            )
+        yield line, dict(zip(columns, cells + [""] * (len(columns) - len(cells)), strict=False))
 
 
-def _header(cells: list[str]) -> list[str]:
-    names = [normal(cell) for cell in cells]
-    while names and not names[-1]:
-        names.pop()
-    return names
+class _Lines:
+    """A file's lines, counted, with a view of those to come."""
+
+    def __init__(self, text: IO[str], where: str) -> None:
+        self._text, self._where = text, where
+        self._ahead: deque[str] = deque()
+        self.number = 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        if not self.peek():
+            raise StopIteration
+        self.number += 1
+        return self._ahead.popleft()
+
+    def peek(self, index: int = 0) -> str:
+        """An empty string is the end of the file."""
+        while len(self._ahead) <= index:
+            line = self._text.readline(_MAX_LINE_CHARACTERS)
+            if len(line) == _MAX_LINE_CHARACTERS:
+                number = self.number + len(self._ahead) + 1
+                raise ReadError(f"{self._where}, line {number}: the row is too long. Split it.")
+            if not line:
+                return ""
+            self._ahead.append(line)
+        return self._ahead[index]
+
+    def sample(self) -> list[str]:
+        characters = 0
+        while characters < _SAMPLE_CHARACTERS and (line := self.peek(len(self._ahead))):
+            characters += len(line)
+        return list(self._ahead)
 
 
-def _is_name(cell: str) -> bool:
-    return bool(_NAME.fullmatch(cell)) and len(cell.split()) <= 4 and not cell.endswith(".")
+def _next_row(lines: _Lines, layout: Layout, read: FileRead) -> list[str]:
+    """Some programs quote nothing, so that a cell may simply start with a quotation mark."""
+    dialect: dict[str, Any] = {"delimiter": layout.delimiter, "skipinitialspace": layout.spaced}
+    first, start = lines.peek(), lines.number + 1
+    literal = first.removesuffix("\n").split(layout.delimiter)
+    whole = '"' in first and len(literal) == len(layout.cells)
+    if whole and layout.delimiter == "\t" and _a_row_follows(lines, layout):
+        next(lines)
+        with suppress(csv.Error):
+            cells = next(csv.reader([first], strict=True, **dialect))
+            if len(cells) == len(literal):
+                return cells
+    else:
+        try:
+            return next(csv.reader(lines, strict=True, **dialect))
+        except csv.Error as error:
+            closed_too_soon = lines.number == start and "expected after" in str(error)
+            if not (whole and closed_too_soon and layout.delimiter in ("\t", ONE_COLUMN)):
+                raise
+    read.note_row("Kept quotation marks that do not enclose a cell", start)
+    return literal
 
 
-def _quotes_pair_up(sample: str) -> bool:
-    """Many TSV writers quote nothing, so a cell may simply start with a quotation mark."""
-    try:
-        for _ in csv.reader(io.StringIO(sample), delimiter="\t", strict=True):
-            pass
-    except csv.Error as error:
-        return "end of data" in str(error)  # the sample's end, or a fault that the reader reports
-    return True
+def _a_row_follows(lines: _Lines, layout: Layout) -> bool:
+    """Whether the line after the next is a row of its own, rather than more of a quoted cell."""
+    index = 1
+    while lines.peek(index) == "\n" and index < 10:
+        index += 1
+    line = lines.peek(index)
+    indented = line.startswith("\t") and not lines.peek().startswith("\t")
+    return not line or (line.count("\t") == len(layout.cells) - 1 and not indented)
+
+
+def _column_names(layout: Layout, where: str) -> list[str]:
+    """A column with no name, or with an earlier one's, is named by its place."""
+    if len(layout.cells) > _MAX_COLUMNS:
+        raise ReadError(f"{where} has over {_MAX_COLUMNS:,} columns. Keep those that hold text.")
+    columns: dict[str, None] = {}
+    for number, name in enumerate(map(names.normal, layout.cells), 1):
+        if name in columns and name in names.KNOWN:
+            raise ReadError(f"{where}, line {layout.line}: two columns are {name!r}. Rename one.")
+        while not name or name in columns:
+            name = f"{name} column {number}".strip()
+        columns[name] = None
+    return list(columns)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    trimmed = [names.normal(cell) for cell in cells]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed

@@ -1,13 +1,19 @@
 """What a build reads, whatever it comes from."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
+
+from rest_demo.corpus.report import Report
+
+Turn = tuple[str, str]  # role, content
+
+_OPENING_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
 class Chat:
-    messages: tuple[tuple[str, str], ...]  # (role, content)
+    messages: tuple[Turn, ...]
     truncated: bool = False  # the last message was cut short, so its turn never ended
 
 
@@ -26,4 +32,24 @@ class Corpus:
     key: str  # changes whenever the documents do
     size: float | None
     documents: Callable[[], Iterator[Document]]
-    skipped: Counter[str] = field(default_factory=Counter)  # by reason; grows while it is read
+    report: Report = field(default_factory=Report)  # filled by the one pass over the documents
+
+    @property
+    def skipped(self) -> Any:
+        return self.report.skipped_counts()
+
+
+def opening(document: Document) -> str:
+    """The start of a document, for the user to recognise."""
+    content = document.content
+    if isinstance(content, str):
+        return shortened(content.strip())
+    turns = content.messages[:3]
+    return "\n".join(
+        f"{role}: {shortened(text.strip(), _OPENING_CHARACTERS // len(turns))}"
+        for role, text in turns
+    )
+
+
+def shortened(text: str, characters: int = _OPENING_CHARACTERS) -> str:
+    return text if len(text) <= characters else text[:characters].rstrip() + "…"

@@ -1,119 +1,129 @@
-"""Opening a file as people really save it: gzipped or not, in any common encoding."""
+"""Opening a file as text, in whichever encoding it was saved."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from rest_demo.corpus.errors import NotTextError, ReadError
+from rest_demo.corpus.report import FileRead
+from rest_demo.corpus.unpacking import File, open_bytes
 from rest_demo.errors import UserError
 
-_SAMPLE_BYTES = 2**16
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+_SAMPLE_BYTES = 2**22
+_EVIDENCE_BYTES = 2**16
+# With every encoding that chardet knows, a rare one often wins on a short file.
+_LIKELY = (
+    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("mac-roman", "cp866", "iso8859-2", "koi8-r"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-
-
-class NotTextError(UserError):
-    """The file is binary."""
-
-
-class UnknownEncodingError(UserError):
-    """The file is text, in an encoding that only the user can name."""
-
-
-class Meter:
-    """How far a reader has come through a file, in bytes on disk."""
-
-    def __init__(self) -> None:
-        self.file: IO[bytes] | None = None
-
-    @property
-    def position(self) -> int:
-        return self.file.tell() if self.file and not self.file.closed else 0
-
-
-@contextmanager
-def open_bytes(path: Path, meter: Meter | None = None) -> Iterator[Any]:
-    """The file's bytes, unpacked if gzipped. A failure to read them becomes a `UserError`."""
-    try:
-        with path.open("rb") as file:
-            if meter:
-                meter.file = file
-            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{path} is a damaged or incomplete gzip file. Copy it again.") from None
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+_STRAY = re.compile("[\udc80-\udcff]+")  # bytes that are not UTF-8, under `surrogateescape`
+_NOT_PLAIN = {  # these start as text, and are not
+    "%PDF-": "a PDF document. Save it as plain text",
+    "{\\rtf": "an RTF document. Save it as plain text",
+    "version https://git-lfs": "only a Git LFS pointer. Fetch the file with `git lfs pull`",
+}
 
 
 @contextmanager
 def open_text(
-    path: str | Path, encoding: str | None = None, meter: Meter | None = None
+    source: File | str | Path, encoding: str | None = None, read: FileRead | None = None
 ) -> Iterator[IO[str]]:
-    """The file's text, with no byte-order mark and with every line ending in a plain newline."""
-    with open_bytes(Path(path), meter) as file:
-        sample = file.read(_SAMPLE_BYTES)
-        chosen = _checked(encoding) if encoding else _detect(sample)
-        decoded = sample.decode(chosen, "replace")
-        if "\x00" in decoded or len(_CONTROL.findall(decoded)) > 1 + len(decoded) / 50:
-            raise NotTextError(
-                f"{path} is a binary file: it holds NUL or other control bytes. "
-                "Save it as plain text, CSV or JSONL."
-            )
-        if encoding is None and chosen == "utf-8-sig" and _in_another_script(sample):
-            raise UnknownEncodingError(
-                f"{path} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or name its "
-                "encoding with --encoding, such as cp1251, gbk or shift_jis."
-            )
-        file.seek(0)
-        errors = "windows-1252" if encoding is None and chosen == "utf-8-sig" else "strict"
+    """The text, with no byte-order mark and with plain newlines. A guess is noted in `read`."""
+    file = source if isinstance(source, File) else File(source, Path(source).name)
+    read = read or FileRead(file.name)
+    with open_bytes(file) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+    chosen = _checked(encoding) if encoding else _detect(sample)
+    _refuse_binary(sample[:_EVIDENCE_BYTES].decode(chosen, "replace"), file)
+    if not encoding and not chosen.startswith("utf"):
+        _note_guess(read, chosen, sample.decode(chosen, "replace"))
+    with open_bytes(file) as stream:
         try:
-            yield io.TextIOWrapper(file, chosen, errors)
+            if not encoding and chosen == "utf-8-sig":
+                yield _MostlyUtf8(stream, read)
+            else:
+                yield io.TextIOWrapper(stream, chosen)
         except UnicodeError:
-            raise UserError(f"{path} is not all valid {chosen}. Save it as UTF-8.") from None
+            problem = f"{file.path} is not all valid {encoding or chosen}. Save it as UTF-8."
+            raise ReadError(problem, "encoding") from None
+
+
+class _MostlyUtf8(io.TextIOWrapper):
+    """UTF-8, with any other bytes read as Windows-1252: files that two programs wrote have both."""
+
+    def __init__(self, stream: Any, read: FileRead) -> None:
+        super().__init__(stream, "utf-8-sig", "surrogateescape")
+        self._facts = read
+
+    def read(self, size: int | None = -1) -> str:
+        return self._mended(super().read(size))
+
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        return self._mended(super().readline(size))
+
+    def _mended(self, text: str) -> str:
+        if text.isascii() or not (stray := _STRAY.search(text)):
+            return text
+        text = _STRAY.sub(lambda found: _as_bytes(found[0]).decode("cp1252", "replace"), text)
+        _note_guess(self._facts, "Windows-1252", text, stray.start())
+        return text
+
+
+def _detect(sample: bytes) -> str:
+    if b"\0" in sample[:_EVIDENCE_BYTES] or sample[:2] in (codecs.BOM_LE, codecs.BOM_BE):
+        guess = _guess(sample)  # UTF-16, UTF-32, or no text at all
+        return guess if guess.startswith(("utf-16", "utf-32")) else "utf-8-sig"
+    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
+    if text.isascii() or not _STRAY.search(text):
+        return "utf-8-sig"
+    valid = _STRAY.sub("", text)
+    if len(valid) - len(valid.encode("ascii", "ignore")) > len(text) - len(valid):
+        return "utf-8-sig"  # most of what is not ASCII is valid
+    guess = _guess(b"\n".join(line for line in sample.splitlines() if not line.isascii()))
+    return "utf-8-sig" if guess in ("Windows-1252", "utf-8") else guess
+
+
+def _guess(evidence: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(evidence[:_EVIDENCE_BYTES], include_encodings=_LIKELY)["encoding"]
+    name = found or "utf-8"
+    return name.lower() if name.lower().startswith("utf") else name
+
+
+def _note_guess(read: FileRead, encoding: str, text: str, start: int = 0) -> None:
+    """With some words that depend on the guess, by which the user can judge it."""
+    if read.guessed_encoding is None and (found := re.compile("[^\0-\x7f]").search(text, start)):
+        words = text[max(0, found.start() - 20) : found.end() + 30]
+        read.guessed_encoding = encoding
+        read.notes.append(f"Check that this reads right: {' '.join(words.split())!r}.")
+
+
+def _refuse_binary(opening: str, file: File) -> None:
+    for mark, what in _NOT_PLAIN.items():
+        if opening.startswith(mark):
+            raise NotTextError(f"{file.path} is {what}.")
+    if "\x00" in opening or len(_CONTROL.findall(opening)) > 1 + len(opening) / 50:
+        raise NotTextError(
+            f"{file.path} is a binary file: it holds NUL or other control bytes. "
+            "Save it as plain text, CSV or JSONL."
+        )
 
 
 def _checked(encoding: str) -> str:
     try:
         b"text".decode(encoding, "replace")
-    except (LookupError, UnicodeError):
+    except (LookupError, ValueError):
         raise UserError(f"There is no encoding called {encoding!r}. Try utf-8 or cp1252.") from None
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
-def _detect(sample: bytes) -> str:
-    for marks, encoding in _MARKS:
-        if sample.startswith(marks):
-            return encoding
-    # UTF-16 with no mark: in Latin script, every second byte is zero.
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 4 and min(even, odd) < len(sample) / 50:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"
-
-
-def _in_another_script(sample: bytes) -> bool:
-    """Western text has an accented letter here and there. Other scripts have long runs of them."""
-    decoded = sample.decode("utf-8", "surrogateescape")
-    invalid = len(re.findall("[\udc80-\udcff]", decoded))
-    if invalid <= 3:  # the sample may end inside a character
-        return False
-    runs = [len(run) for run in re.findall(b"[\x80-\xff]+", sample)]
-    return invalid > sum(runs) / 4 and sum(run for run in runs if run >= 3) > sum(runs) / 2 > 4
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Read what is not UTF-8 as Windows-1252, which needs no second pass over a large file."""
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return bytes(error.object[error.start : error.end]).decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("windows-1252", _as_windows_1252)
+def _as_bytes(stray: str) -> bytes:
+    return stray.encode("utf-8", "surrogateescape")

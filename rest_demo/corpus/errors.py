@@ -22,3 +22,15 @@ class ReadError(UserError):
     ) -> None:
         super().__init__(f"{problem} {_FLAGS[setting]}" if setting else problem)
         self.problem, self.setting, self.choices = problem, setting, choices
+
+
+class NotTextError(ReadError):
+    """The file is binary."""
+
+
+class NoTextError(ReadError):
+    """The file is a table, and the text is not in it."""
+
+
+def malformed(where: object, line: int, problem: str) -> ReadError:
+    return ReadError(f"{where}, line {line}: {problem}. Mend or remove that row.")

@@ -1,106 +1,204 @@
-"""From rows to documents: which field holds the text, and what a chat looks like."""
+"""From a table's rows to their text: which fields hold it, and whether they make a chat."""
 
-import json
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from rest_demo.corpus.documents import Chat, Document
+from rest_demo.corpus import chats, names
+from rest_demo.corpus.documents import Chat, Document, Turn
+from rest_demo.corpus.errors import NoTextError, ReadError, malformed
+from rest_demo.corpus.report import FileRead
 from rest_demo.corpus.text import clean, split_text
-from rest_demo.errors import UserError
 
-_CHAT_FIELDS = ("messages", "conversations", "conversation")
-_TEXT_FIELDS = ("text", "content", "body", "document", "code")
-KNOWN_FIELDS = frozenset(_CHAT_FIELDS + _TEXT_FIELDS)
-CHOOSE_A_FIELD = "Choose one with --field, or repeat --field to join several."
+Fields = dict[str, Any]
+
 _SAMPLE_ROWS = 100
-_ROLES = {
-    **dict.fromkeys(("human", "prompter"), "user"),
-    **dict.fromkeys(("gpt", "chatgpt", "bot", "bing", "bard", "model", "ai"), "assistant"),
-}
+_MOST_COLUMNS_NAMED = 100
+# A column of labels, such as people's names, is short and has a third of the text of another.
+_LABEL_CHARACTERS = 25
+_LABEL_SHARE = 1 / 3
 
 
-class NoTextError(UserError):
-    """No field of the table holds text."""
+def read_contents(
+    rows: Iterable[tuple[int, Fields]],
+    where: str,
+    asked: Sequence[str],
+    read: FileRead,
+    prompts: bool = False,
+) -> Iterator[tuple[int, Fields, str | Chat]]:
+    """Each row's line, fields and content. The first rows decide which fields that is made of.
 
-
-class WhichTextError(UserError):
-    """The table holds text, and only the user can say where."""
-
-
-def normal(name: str) -> str:
-    return name.strip().strip("\ufeff").lower()
-
-
-def is_chat(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and _turn(value[0]) is not None
+    `asked` are the fields that the user named. With `prompts`, an instruction needs no answer.
+    """
+    rows = ((line, row if asked else chats.unwrapped(row)) for line, row in rows)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    read.rows = 0
+    if not sample:
+        return
+    columns: dict[str, list[Any]] = {}
+    for _, row in sample:
+        for name, value in row.items():
+            columns.setdefault(name, []).append(value)
+    read.columns = list(islice(columns, _MOST_COLUMNS_NAMED))
+    chosen: list[str] = []  # none if each row is a conversation
+    if asked:
+        chosen = _asked(asked, columns, where)
+    elif not _are_conversations(sample, columns, where, prompts):
+        chosen = [_text_column(columns, where)]
+    for line, row in chain(sample, rows):
+        try:
+            used, content = _joined(row, chosen) if chosen else _conversation(row, prompts)
+        except ValueError as error:
+            raise malformed(where, line, str(error)) from None
+        except RecursionError:
+            raise malformed(where, line, "it is nested too deeply") from None
+        read.rows += 1
+        read.fields += [name for name in used if name not in read.fields]
+        yield line, row, content
 
 
 def documents_of(
-    rows: Iterable[tuple[int, dict[str, Any]]],
-    source: str,
-    name: str,
-    fields: Sequence[str],
-    skipped: Counter[str],
+    rows: Iterable[tuple[int, Fields]], where: str, asked: Sequence[str], read: FileRead
 ) -> Iterator[Document]:
-    """A document called `name` for each row. `source` is the table as a message should name it."""
-    rows = iter(rows)
-    sample = list(islice(rows, _SAMPLE_ROWS))
-    if not sample:
-        return
-    chosen = _choose([row for _, row in sample], [normal(field) for field in fields], source)
-    for line, row in chain(sample, rows):
-        try:
-            content = _content(row, chosen)
-        except ValueError as error:
-            raise UserError(f"{source}, line {line}: {error}. Mend or remove that row.") from None
+    for line, _, content in read_contents(rows, where, asked, read):
         pieces: Sequence[str | Chat]
         pieces = [content] if isinstance(content, Chat) else list(split_text([content]))
         if not pieces:
-            skipped["empty rows"] += 1
+            read.empty_rows += 1
         for index, piece in enumerate(pieces):
-            yield Document(name, piece, line, continues=index > 0)
+            yield Document(read.name, piece, line, continues=index > 0)
 
 
-def _choose(sample: Sequence[dict[str, Any]], asked: list[str], source: str) -> list[str]:
-    values: dict[str, list[Any]] = {}
-    for row in sample:
-        for name, value in row.items():
-            values.setdefault(name, []).append(value)
-    listed = ", ".join(islice(values, 30)) or "none"
-    for name in asked:
-        if name not in values:
-            raise NoTextError(f"{source} has no field {name!r}, only: {listed}. {CHOOSE_A_FIELD}")
-    if asked:
-        return asked
-    prose = [name for name in values if any(map(_is_prose, values[name]))]
-    textual = [name for name in values if any(map(_has_letters, values[name]))]
+def has_text(row: Fields, asked: Sequence[str]) -> bool:
+    """Whether an object is a row of text, as opposed to a program's settings."""
+    row = chats.unwrapped(row)
+    texts = [row.get(name) for name in (*names.TEXT, *names.CHAT, *map(names.normal, asked))]
+    return (
+        any(isinstance(text, str) or chats.is_chat(text) for text in texts)
+        or any(_is_prose(row.get(name)) for name in names.ASK)
+        or bool(chats.logged_reply(row))
+    )
+
+
+def _asked(asked: Sequence[str], columns: dict[str, list[Any]], where: str) -> list[str]:
+    """A list that was typed with commas may have cut a name that holds one, which is mended."""
+    by_parts = {tuple(map(str.strip, name.split(","))): name for name in columns}
+    parts = [names.normal(part) for field in asked for part in field.split(",")]
+    chosen = []
+    while parts:
+        size = next((n for n in range(len(parts), 0, -1) if tuple(parts[:n]) in by_parts), 0)
+        if not size:
+            problem = f"{where} has no field {parts[0]!r}, only: {_listed(columns)}."
+            raise NoTextError(problem, "fields", tuple(islice(columns, _MOST_COLUMNS_NAMED)))
+        chosen.append(by_parts[tuple(parts[:size])])
+        parts = parts[size:]
+    return chosen
+
+
+def _are_conversations(
+    sample: list[tuple[int, Fields]], columns: dict[str, list[Any]], where: str, prompts: bool
+) -> bool:
+    has_prose = [name for name in names.TEXT if any(map(_is_prose, columns.get(name, ())))]
+    for line, row in sample:
+        try:
+            ask = chats.ask_field(row)
+            if chats.chat_field(row) or (not prompts and not has_prose and chats.logged_reply(row)):
+                return True
+            if prompts and ask and (ask == "prompt" or any(map(_is_prose, columns[ask]))):
+                return True
+            if ask and not has_prose and chats.reply_fields(row) and _is_prose(row[ask]):
+                return True
+        except RecursionError:
+            raise malformed(where, line, "it is nested too deeply") from None
+    return False
+
+
+def _text_column(columns: dict[str, list[Any]], where: str) -> str:
+    prose = [name for name, values in columns.items() if any(map(_is_prose, values))]
+    sizes = {name: _mean_length(columns[name]) for name in prose}
+    small = min(_LABEL_CHARACTERS, _LABEL_SHARE * max(sizes.values(), default=0))
+    long = [name for name in prose if sizes[name] >= small]
+    named = [name for name in (*names.CHAT, *names.TEXT) if name in columns]
+    if not any(re.search(r"[\n(){}=;<]", str(value)) for value in columns.get("code", ())):
+        named = [name for name in named if name != "code"]  # a product's code, not a program's
+    lettered = [name for name, values in columns.items() if any(map(_has_letters, values))]
     candidates = (
-        [name for name in _CHAT_FIELDS if name in prose]
-        or [name for name in _TEXT_FIELDS if name in prose]
-        or [name for name in _TEXT_FIELDS[:2] if name in values]
-        or prose
-        or textual
+        [name for name in named if name in long]
+        or (long and [name for name in named if name in lettered] + long)
+        or named
+        or lettered
     )
     if len(candidates) == 1:
-        return candidates
+        return candidates[0]
     if not candidates:
-        raise NoTextError(f"{source} has no field of text. Its fields are: {listed}.")
-    raise (WhichTextError if prose else NoTextError)(
-        f"{source} has several fields that could be the text: {', '.join(candidates[:30])}. "
-        + CHOOSE_A_FIELD
+        raise NoTextError(f"{where} has no field of text. Its fields are: {_listed(columns)}.")
+    raise (ReadError if prose else NoTextError)(
+        f"{where} has several fields that could be the text: {_listed(candidates)}.",
+        "fields",
+        tuple(candidates[:_MOST_COLUMNS_NAMED]),
     )
+
+
+def _conversation(row: Fields, prompts: bool) -> tuple[list[str], str | Chat]:
+    chat, ask = chats.chat_field(row), chats.ask_field(row)
+    found = chats.conversation(row, chat, ask) if chat or ask else chats.logged_reply(row)
+    if not found:
+        others = [name for name in (*names.CHAT, *names.TEXT, *names.REPLY) if name in row]
+        if not others or (prompts and others[0] in names.REPLY):
+            raise ValueError(f"there is no chat or prompt among its fields ({_listed(row)})")
+        return _joined(row, others[:1])
+    turns = [turn for some in found.values() for turn in some]
+    if prompts:
+        found = {n: some for n, some in found.items() if not some or "user" in dict(some)}
+    return list(found), _chat(turns, row)
+
+
+def _joined(row: Fields, fields: list[str]) -> tuple[list[str], str | Chat]:
+    """Texts are joined by blank lines. Text after a chat is the assistant's answer to it."""
+    texts: list[str] = []
+    turns: list[Turn] = []
+    for field in fields:
+        if field not in row:
+            raise ValueError(f"the row has no field {field!r}")
+        value = row[field]
+        if field in names.TEXT and _are_strings(value):
+            texts.append("\n".join(value))  # lines or sentences
+        elif turns:
+            turns += chats.reply_of(value)
+        elif chats.holds_turns(value, field):
+            turns = [("user", text) for text in texts] + chats.turns_of(value, field)
+        elif text := _plain(value, field):
+            texts.append(text)
+    return fields, _chat(turns, row) if turns else "\n\n".join(texts)
+
+
+def _are_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _plain(value: Any, field: str) -> str:
+    if isinstance(value, dict | bytes):
+        raise ValueError(f"its field {field!r} is not text")
+    return "" if value is None else str(value)
+
+
+def _chat(turns: list[Turn], row: Fields) -> Chat | str:
+    if not any(text.strip() for _, text in turns):
+        return ""
+    cleaned = tuple((clean(role), clean(text)) for role, text in turns)
+    return Chat(cleaned, truncated=row.get("truncated") is True)
 
 
 def _is_prose(value: Any) -> bool:
     """Unlike an identifier, a date or a label, prose has words: several, or in another script."""
     if isinstance(value, list):
-        return is_chat(value) or any(isinstance(item, str) and _is_prose(item) for item in value)
+        return chats.is_chat(value) or any(isinstance(i, str) and _is_prose(i) for i in value)
     if not isinstance(value, str):
         return False
     start = value[:200].strip()
+    if sum(map(str.isdigit, start)) > len(start) / 3:
+        return False
     return (len(start.split()) > 1 or not start.isascii()) and _has_letters(start)
 
 
@@ -110,44 +208,14 @@ def _has_letters(value: Any) -> bool:
     return isinstance(value, str) and any(map(str.isalpha, value[:200]))
 
 
-def _content(row: dict[str, Any], fields: Sequence[str]) -> str | Chat:
-    texts = []
-    for field in fields:
-        if field not in row:
-            raise ValueError(f"the row has no field {field!r}")
-        value = row[field]
-        if field in _CHAT_FIELDS and isinstance(value, str) and value.lstrip().startswith("["):
-            with suppress(ValueError, RecursionError):  # a CSV cell holds a chat as JSON
-                value = json.loads(value)
-        if isinstance(value, list) and len(fields) == 1:
-            return _chat(value, field, truncated=row.get("truncated") is True)
-        if isinstance(value, list | dict | bytes):
-            raise ValueError(f"its field {field!r} is not text")
-        if value is not None and value != "":
-            texts.append(str(value))
-    return "\n\n".join(texts)
+def _mean_length(values: list[Any]) -> float:
+    lengths = [len(str(value)) for value in values if value]
+    return sum(lengths) / len(lengths)
 
 
-def _chat(items: list[Any], field: str, truncated: bool) -> Chat | str:
-    """Turns as `role` and `content`, as ShareGPT's `from` and `value`, or as bare strings."""
-    messages = []
-    for index, item in enumerate(items):
-        turn = (("user", "assistant")[index % 2], item) if isinstance(item, str) else _turn(item)
-        if turn is None:
-            raise ValueError(f"turn {index + 1} of {field!r} lacks a role or its text")
-        messages.append((clean(turn[0]), clean(turn[1])))
-    return Chat(tuple(messages), truncated) if any(text.strip() for _, text in messages) else ""
+def _listed(fields: Iterable[str]) -> str:
+    shown = [repr(name[:80]) if "," in name else name[:80] for name in islice(fields, 30)]
+    return ", ".join(shown) or "none"
 
 
-def _turn(item: Any) -> tuple[str, str] | None:
-    if not isinstance(item, dict):
-        return None
-    turn = {normal(name): value for name, value in item.items()}
-    role = turn.get("role") or turn.get("from")
-    if not isinstance(role, str) or not turn.keys() & {"content", "value", "text", "tool_calls"}:
-        return None
-    text = turn.get("content") or turn.get("value") or turn.get("text") or ""
-    if isinstance(text, list):  # parts, of which only text can be indexed
-        parts = [part.get("text") if isinstance(part, dict) else part for part in text]
-        text = "".join(part for part in parts if isinstance(part, str))
-    return (_ROLES.get(normal(role), normal(role)), text) if isinstance(text, str) else None
+CHOOSE_A_FIELD = "Choose one with --field, or repeat --field to join several."  # OLD

@@ -4,6 +4,9 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+UNCLEAR_TABLES = "tables with no clear text field"
+_COUNTED_AS = {UNCLEAR_TABLES: f"{UNCLEAR_TABLES} (see --field, --as-text)"}
+
 
 @dataclass
 class FileRead:
@@ -15,6 +18,10 @@ class FileRead:
     rows: int | None = None  # None unless it is a table
     empty_rows: int = 0  # of those rows, the ones with no text
     notes: list[str] = field(default_factory=list)  # any other guess, as a sentence
+    row_notes: dict[str, list[int]] = field(default_factory=dict)  # [first line, count] of each
+
+    def note_row(self, what: str, line: int) -> None:
+        self.row_notes.setdefault(what, [line, 0])[1] += 1
 
     def sentence(self) -> str:
         facts = []
@@ -29,7 +36,12 @@ class FileRead:
             facts.append(f"not from {_listed(unread, 10)}")
         if self.guessed_encoding:
             facts.append(f"encoding guessed to be {self.guessed_encoding}")
-        return " ".join([f"Read {self.name}: {'; '.join(facts) or 'as text'}.", *self.notes])
+        notes = list(self.notes)
+        for what, (line, count) in self.row_notes.items():
+            others = f" and in {_counted(count - 1, 'more row')}" if count > 1 else ""
+            notes.append(f"{what}, on line {line}{others}.")
+        opening = f"Read {self.name}: {'; '.join(facts)}." if facts else f"Read {self.name}."
+        return " ".join([opening, *notes])
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,8 @@ class Report:
         return lines
 
     def skipped_counts(self) -> Counter[str]:
-        counts = Counter(item.kind for item in self.skipped)
+        """Programs read these keys, so they keep their wording."""
+        counts = Counter(_COUNTED_AS.get(item.kind, item.kind) for item in self.skipped)
         return counts + Counter({"empty rows": sum(file.empty_rows for file in self.files)})
 
     def to_json(self) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from rest_demo.fingerprint import digest, tokenizer_fingerprint, vocabulary_size
 from rest_demo.progress import Progress, silent
 
 SHARD_TOKENS = 2**25
+_READER_VERSION = 2  # a build resumes by counting documents, so raise it when they are cut anew
 _SORTERS = 2  # shards being sorted while the next is tokenized; this bounds the memory
 _REPORT_EVERY_TOKENS = 2**16
 
@@ -83,7 +84,7 @@ def write_corpus(
 ) -> None:
     earlier = _to_extend(target.folder, tokenizer, corpus.origin, key) if append else None
     room = MAX_SHARDS - (len(earlier.shards) if earlier else 0)
-    used = target.resume(digest(key, shard_tokens))
+    used = target.resume(digest(key, shard_tokens, _READER_VERSION))
     if used:
         progress(f"Resuming after {len(target.finished)} finished shards", 1, 1)
     written = sum(info.tokens for info, _ in target.finished)
@@ -126,8 +127,9 @@ def write_corpus(
         finally:
             note_finished(leaving=0)
     if not target.finished:
-        skipped = "".join(f" Skipped {reason}: {n:,}." for reason, n in corpus.skipped.items())
+        skipped = "".join(f" {line}" for line in corpus.report.skipped_lines(most=5))
         raise UserError(f"There is no text in {corpus.origin}.{skipped} Give it some to index.")
+    corpus.report.cut_short = sum(info.tokens for info, _ in target.finished) == max_tokens
     commit(target, tokenizer, corpus.origin, key, earlier)
     progress(label, 1, 1)
 

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from rest_demo.cli import main
-from rest_demo.datastore import hub
+from rest_demo.corpus import hub
 from rest_demo.datastore.store import Datastore
 from tests import tiny
 from tests.datastore.tools import FIELDS, idx_bytes, texts, write

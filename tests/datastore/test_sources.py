@@ -10,7 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from rest_demo.corpus import records
+from rest_demo.corpus import json_rows
 from rest_demo.corpus.documents import Chat
 from rest_demo.corpus.files import corpus_of_paths
 from rest_demo.errors import UserError
@@ -88,9 +88,10 @@ def test_every_shape_of_table_reads_the_same(tmp_path, name):
 
 
 def test_a_json_array_is_streamed_with_its_line_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr(records, "_CHUNK_CHARACTERS", 7)
+    monkeypatch.setattr(json_rows, "_CHUNK_CHARACTERS", 7)
     path = write(tmp_path / "a.json", json.dumps(ROWS, indent=1))
-    assert list(records.read_records(path)) == list(zip([2, 6, 10], ROWS, strict=True))
+    assert [document.line for document in corpus_of_paths([path]).documents()] == [2, 6, 10]
+    assert contents(path) == TEXTS
 
 
 def test_a_tsv_that_quotes_nothing(tmp_path):
@@ -110,7 +111,7 @@ BAD = {
     "d.jsonl": ('{"text": "a"}\n{"text": {"a": 1}}\n', "line 2: its field 'text' is not text"),
     "e.jsonl": ("[" * 100_000, "line 1: this is not valid JSON"),
     "f.jsonl": ('{"messages": [{"role": "user", "content": "a"}, {"x": 1}]}', "line 1: turn 2"),
-    "g.jsonl": ('{"question": "Why not?", "answer": "Just so."}', "question, answer.*--field"),
+    "g.jsonl": ('{"pros": "Why not?", "cons": "Just so."}', "pros, cons.*--field"),
     "a.json": ('[\n{"text": "a"},\n{"text":\n oops}\n]', r"a\.json, line 4"),
     "b.json": ('[\n{"text": "a"}\n', "final \\] is missing"),
     "a.csv": ('id,text\n1,"a\nb"\n2,one, two\n', r"a\.csv, line 4: the row has 3 cells"),
@@ -120,7 +121,6 @@ BAD = {
     "e.csv": ("id\n1\n2\n", "no field of text"),
     "a.parquet": ("not parquet", "not valid Parquet"),
     "a.jsonl.gz": (gzip.compress(JSONL.encode())[:-9], "damaged or incomplete gzip"),
-    "a.txt": ("Поле было засеяно ячменём".encode("cp1251"), "--encoding"),
     "a.png": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file"),
     "a.pdf": ("%PDF-1.4\n1 0 obj", "PDF"),
 }
@@ -135,12 +135,12 @@ def test_a_bad_file_is_named_with_its_line(tmp_path, name):
 
 def test_options_settle_what_is_ambiguous(tmp_path):
     pairs = write(tmp_path / "a.jsonl", BAD["g.jsonl"][0])
-    assert contents(pairs, fields=("Answer",)) == ["Just so."]
-    assert contents(pairs, fields=("question", "answer")) == ["Why not?\n\nJust so."]
+    assert contents(pairs, fields=("Cons",)) == ["Just so."]
+    assert contents(pairs, fields=("pros", "cons")) == ["Why not?\n\nJust so."]
     assert contents(pairs, as_text=True) == [BAD["g.jsonl"][0]]
-    with pytest.raises(UserError, match="no field 'reply', only: question, answer"):
+    with pytest.raises(UserError, match="no field 'reply', only: pros, cons"):
         contents(pairs, fields=("reply",))
-    russian = write(tmp_path / "a.txt", BAD["a.txt"][0])
+    russian = write(tmp_path / "a.txt", "Поле было засеяно ячменём".encode("cp1251"))
     assert contents(russian, encoding="cp1251") == ["Поле было засеяно ячменём"]
     with pytest.raises(UserError, match="no encoding called 'hex'"):
         contents(russian, encoding="hex")
@@ -165,7 +165,7 @@ def test_every_shape_of_chat_reads_the_same(tmp_path):
 
 def test_an_ambiguous_table_in_a_folder_is_not_guessed_at(tmp_path):
     write(tmp_path / "pairs.json", f"[{BAD['g.jsonl'][0]}, {BAD['g.jsonl'][0]}]")
-    with pytest.raises(UserError, match=r"question, answer.*--field.*--as-text"):
+    with pytest.raises(UserError, match=r"pros, cons.*--field.*--as-text"):
         contents(tmp_path)
     for name in "abcd":
         write(tmp_path / f"{name}.py", code := "print(1)\n" * 9)
@@ -189,7 +189,7 @@ def test_a_folder_is_read_in_order_and_what_is_skipped_is_counted(tmp_path):
     corpus = corpus_of_paths([tmp_path, tmp_path / "b.py"])
     found = [(document.name, document.line) for document in corpus.documents()]
     assert found == [("a.jsonl", 1), ("b.py", 0), ("package.json", 0), ("sub/c.md", 0)]
-    assert corpus.skipped == {
+    assert corpus.report.skipped_counts() == {
         "binary files": 1,
         "empty files": 1,
         "empty rows": 2,

@@ -1,0 +1,208 @@
+"""Finding the delimiter and the header of a CSV or TSV file, from its first lines.
+
+The first row is the header, unless it is clearly a title. Where it may be a title, or may be
+data, the user is asked: a wrong guess would lose rows or read the wrong column.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from rest_demo.corpus import names
+from rest_demo.corpus.errors import ReadError
+
+ONE_COLUMN = "\x1f"  # as a delimiter: such a file may hold commas that nobody quoted
+_DELIMITERS = "\t;|,"  # on a tie the first wins, being the least likely to be there by chance
+_SAMPLE_ROWS = 100
+_MOST_TITLE_ROWS = 20
+_USUAL_NAMES = {"id", "name", "title", "date", "time", "timestamp", "category", "description"}
+_NUMBER = re.compile(r"[-+$€£(]?\d[\d\s.,:/TZ+-]*[%)€]?")  # or a date
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    spaced: bool  # a space follows each delimiter
+    line: int  # where the header starts; 0 if there is none
+    end: int  # the last line before the data
+    cells: list[str]  # of the header
+    title: str = ""  # the first row above the header
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    end: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    @property
+    def width(self) -> int:
+        """Without the empty cells with which a spreadsheet pads a short row."""
+        return max(index for index, cell in enumerate(self.cells, 1) if cell.strip())
+
+    def names_any(self, known: Collection[str]) -> bool:
+        return any(names.normal(cell) in known for cell in self.cells)
+
+
+def find_layout(
+    lines: Sequence[str], where: str, asked: Collection[str], header_line: int | None
+) -> Layout | None:
+    """`asked` are the columns that the user named. None if the lines hold no row."""
+    hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
+    skip = header_line - 1 if header_line else int(bool(hint))
+    delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda each: _fit(lines, each, skip))
+    rows = _rows(lines, delimiter, skip)
+    if header_line and (not rows or rows[0].line != header_line):
+        raise ReadError(f"{where} has no header on line {header_line}, which is empty.")
+    if not rows:
+        return None
+    if header_line == 0:
+        if not hint and not _is_split(rows):
+            return Layout(ONE_COLUMN, False, 0, skip, [""])
+        return Layout(delimiter, False, 0, skip, [""] * len(rows[0].cells))
+    known = names.KNOWN | set(asked)
+    at = 0 if header_line else _header_index(rows, known, where)
+    header = rows[at]
+    if len(header.cells) == 1:
+        delimiter = ONE_COLUMN
+    if not header_line and _is_data(header, _rows(lines, delimiter, header.end), known):
+        raise ReadError(
+            f"{where} seems to have no header row: line {header.line} reads like data. "
+            "Add a first line that names the columns, such as `text`.",
+            "header_line",
+        )
+    title = lines[rows[0].line - 1].strip(f"{delimiter} \n") if at else ""
+    return Layout(delimiter, _is_spaced(header), header.line, header.end, header.cells, title)
+
+
+def _rows(lines: Sequence[str], delimiter: str, skip: int) -> list[_Row]:
+    reader = csv.reader(islice(lines, skip, None), delimiter=delimiter)
+    rows: list[_Row] = []
+    end = skip
+    for cells in reader:
+        start, end = end + 1, skip + reader.line_num
+        if "".join(cells).strip():
+            rows.append(_Row(start, end, cells))
+        if len(rows) == _SAMPLE_ROWS:
+            break
+    return rows
+
+
+def _fit(lines: Sequence[str], delimiter: str, skip: int) -> tuple[float, bool]:
+    """The right delimiter splits the most rows, and splits them alike."""
+    rows = _rows(lines, delimiter, skip)
+    split = [row for row in rows if len(row.cells) > 1]
+    if not split:
+        return 0, False
+    alike = max(Counter(len(row.cells) for row in split).values())
+    return (len(split) + alike) / len(rows), not all(map(_is_spaced, split))
+
+
+def _header_index(rows: list[_Row], known: Collection[str], where: str) -> int:
+    doubt = None
+    for at in range(1, min(len(rows) - 1, _MOST_TITLE_ROWS + 1)):
+        above, row, below = rows[:at], rows[at], rows[at + 1 :]
+        if not _could_be_header(row, below):
+            continue
+        layout_signs, word_signs = _signs_of_a_title(above, row, below, known)
+        signs = layout_signs + word_signs - 2 * rows[0].names_any(known)
+        # Several rows as wide as this one may well be a header and its data.
+        like_a_table = sum(title.width >= row.width for title in above) > (row.width == 1) + 1
+        if signs >= 2 and not like_a_table:
+            return at
+        if (signs >= 2 and layout_signs) or (signs == 1 and layout_signs and at == 1):
+            doubt = doubt or row
+    if doubt:
+        raise ReadError(
+            f"{where}: is the header on line {rows[0].line}, or on line {doubt.line} below a "
+            "title? Remove the title, or else the empty lines and unnamed columns.",
+            "header_line",
+        )
+    if len(rows[0].cells) == 1 and not rows[0].names_any(known) and _is_split(rows[1:]):
+        raise ReadError(
+            f"{where}: line {rows[0].line} has one cell, and the rows below it have several. "
+            "Start the file with a line that names every column.",
+            "header_line",
+        )
+    return 0
+
+
+def _could_be_header(row: _Row, below: list[_Row]) -> bool:
+    if any(_NUMBER.fullmatch(cell) for cell in row.filled) or _ends_a_sentence(row):
+        return False
+    if len(row.cells) == 1:
+        return not _is_split(below)
+    fitting = [other for other in below if other.width <= row.width <= len(other.cells)]
+    return len(fitting) > len(below) / 2
+
+
+def _signs_of_a_title(
+    above: list[_Row], row: _Row, below: list[_Row], known: Collection[str]
+) -> tuple[int, int]:
+    """How many signs there are that `row` is the header: in the layout, and in its words."""
+    named = row.names_any(known)
+    narrower = all(title.width < row.width or _is_banner(title) for title in above)
+    # A comma and a space may be a sentence's, in a file of one column.
+    lone = narrower and all(len(title.filled) == 1 for title in above) and not _is_spaced(row)
+    gap = row.line > above[-1].end + 1 and below[0].line == row.end + 1
+    bare_name = named and len(row.cells) == 1 and len(above) <= 2
+    if bare_name and not gap:
+        return 1, 0  # `text` alone on a line is a header or a very short row
+    return narrower + lone + gap, named + _names_numbers(row, below)
+
+
+def _is_data(row: _Row, below: list[_Row], known: Collection[str]) -> bool:
+    if row.names_any({*known, *_USUAL_NAMES}) or _names_numbers(row, below):
+        return False
+    for index, cell in enumerate(map(str.strip, row.cells)):
+        column = _column(below, index)
+        if _NUMBER.fullmatch(cell) and (index == 0 or cell in column):
+            return True
+        # A survey's header is a question, and its rows are not.
+        asks = cell.endswith("?") and sum(text.endswith("?") for text in column) <= len(column) / 3
+        words = len(cell.split())
+        if not asks and (words > 6 or (words > 2 and cell.endswith((".", "?", "!")))):
+            return True
+    return False
+
+
+def _names_numbers(row: _Row, below: list[_Row]) -> bool:
+    """Whether a word stands at the top of a column of numbers."""
+    for index, cell in enumerate(map(str.strip, row.cells)):
+        column = _column(below, index)
+        if cell and column and not _NUMBER.fullmatch(cell) and all(map(_NUMBER.fullmatch, column)):
+            return True
+    return False
+
+
+def _column(rows: list[_Row], index: int) -> list[str]:
+    cells = [row.cells[index].strip() for row in rows if index < len(row.cells)]
+    return [cell for cell in cells if cell]
+
+
+def _ends_a_sentence(row: _Row) -> bool:
+    last = row.filled[-1]
+    return last.endswith((".", "!")) and (" " in last or _is_spaced(row))
+
+
+def _is_banner(row: _Row) -> bool:
+    """One cell among several empty ones. With a single empty one, it is a header over an index."""
+    return len(row.filled) == 1 and len(row.cells) > 2
+
+
+def _is_spaced(row: _Row) -> bool:
+    return len(row.cells) > 1 and all(cell.startswith(" ") for cell in row.cells[1:] if cell)
+
+
+def _is_split(rows: list[_Row]) -> bool:
+    """Whether these rows have columns, and not merely a sentence's punctuation."""
+    split = [row for row in rows if len(row.cells) > 1 and not _is_spaced(row)]
+    return len(split) > 0.75 * len(rows)
