@@ -5,9 +5,7 @@ from os import PathLike
 from typing import Literal
 
 from rest_demo.datastore import catalog
-from rest_demo.datastore.build import check_tokenizer
 from rest_demo.datastore.store import Datastore
-from rest_demo.drafting.registry import find_drafter
 from rest_demo.model import loading
 from rest_demo.model.model import Model
 from rest_demo.racing import engine
@@ -59,15 +57,8 @@ def race(
     """
     names = (drafters,) if isinstance(drafters, str) else tuple(drafters)
     request = Request(prompt, settings or Settings(), names, details=details)
-    kinds = [find_drafter(name) for name in names]
-    if datastores is None:
-        datastores = catalog.DEFAULTS if any(kind.uses_datastores for kind in kinds) else ()
     listed = [datastores] if isinstance(datastores, Datastore | str | PathLike) else datastores
-    stores = [_opened(store, model) for store in listed]
-    if draft_model:
-        loading.check_shared_tokenizer(draft_model.name, draft_model.tokenizer, model)
-    elif any(kind.uses_draft_model for kind in kinds):
-        draft_model = loading.draft_model_for(model, ModelChoice())
+    stores, draft_model = engine.resolve(model, request, datastores=listed, draft_model=draft_model)
     return engine.run_on(model, stores, draft_model, request)
 
 
@@ -83,11 +74,3 @@ def generate(
     """The steps of one lane. Their `text`s add up to the answer."""
     records = race(model, prompt, [drafter], datastores, settings, draft_model=draft_model)
     return (record for record in records if isinstance(record, Step))
-
-
-def _opened(store: DatastoreLike, model: Model) -> Datastore:
-    if not isinstance(store, Datastore):
-        return open_datastore(store, model)
-    if store.path:  # one made in memory from token ids names no tokenizer
-        check_tokenizer(store, model.tokenizer)
-    return store

@@ -11,13 +11,13 @@ import json
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from rest_demo.costs import CostCurve
-from rest_demo.datastore.catalog import DEFAULTS, open_datastore
-from rest_demo.decoding.loop import decode
+from rest_demo.datastore.catalog import open_datastores
+from rest_demo.decoding.loop import run_passes
 from rest_demo.decoding.text import Text
 from rest_demo.drafting import mixture
 from rest_demo.drafting.blend import BlendDrafter
@@ -33,6 +33,7 @@ from rest_demo.settings import ModelChoice, Settings
 PROMPTS = Path(__file__).with_name("fit_prompts.jsonl")
 UNUSED_COSTS = CostCurve((0, 1), (1.0, 1.0))  # trees here have a fixed size
 CHOICE = ModelChoice(device="cpu", dtype="bfloat16")
+SCALARS = ("power", "unseen_mass", "gumbel_weight")
 ROUNDS = 3  # the trust that a source earns depends on the weights, and they on it
 
 
@@ -53,7 +54,7 @@ def settings_of(number: int) -> Settings:
 
 def record(runs: Path) -> None:
     model = load_model(CHOICE)
-    stores = [open_datastore(name, model.tokenizer) for name in DEFAULTS]
+    stores = open_datastores(None, model.tokenizer)
     done = len(runs.read_bytes().splitlines()) if runs.exists() else 0
     for number, line in list(enumerate(PROMPTS.read_text("utf-8").splitlines()))[done:]:
         settings = settings_of(number)
@@ -61,7 +62,7 @@ def record(runs: Path) -> None:
         drafter = BlendDrafter(Resources(settings, UNUSED_COSTS, stores))
         drafter.recycled = log = Logged()
         text, steps, log.rows = Text(model, prompt, settings), [], []
-        for _ in decode(model, drafter, text, Sampler(settings)):
+        for _ in run_passes(model, model.new_sequence(), drafter, text, Sampler(settings)):
             steps.append((len(text.tokens), log.rows))
             log.rows = []
         with runs.open("a", encoding="utf-8") as file:
@@ -81,12 +82,23 @@ def decisions(
             yield drafter.votes(drafter.tail(tokens, position)), position, tokens[position]
 
 
+class Data(NamedTuple):
+    """Flat tensors: clues, candidates, and the shares that link them. `gather` has the columns."""
+
+    clues: torch.Tensor
+    shares: torch.Tensor
+    candidates: torch.Tensor
+    temperatures: torch.Tensor
+
+
 def gather(
     runs: list[dict[str, Any]], kind: type[BlendDrafter], weights: dict[str, Any], stores: list[Any]
-) -> dict[str, torch.Tensor]:
-    """Flat tensors: clues, candidates, and the shares that link them."""
+) -> Data:
     kinds = list(weights["kinds"])
-    clues, shares, candidates, heats = [], [], [], []  # type: ignore[var-annotated]
+    clues: list[tuple[float, ...]] = []  # (kind, trust, *features)
+    shares: list[tuple[int, int, float]] = []  # (clue, candidate, its share of the followers)
+    candidates: list[tuple[int, bool, float]] = []  # (decision, whether written, Gumbel noise)
+    temperatures: list[float] = []  # one for each decision
     for number, run in enumerate(runs):
         settings = settings_of(number)
         drafter = kind(Resources(settings, UNUSED_COSTS, stores))
@@ -95,54 +107,59 @@ def gather(
             key, places = noise.position_key(settings.seed, position), {}
             for token, _ in drafter.mixture.chances(votes, position):
                 places[token] = len(candidates)
-                candidates.append((len(heats), token == written, noise.gumbel(key, token)))
+                candidates.append((len(temperatures), token == written, noise.gumbel(key, token)))
             for source, clue, _ in votes:
                 shares += [
                     (len(clues), places[token], count / clue.total)
                     for token, count in clue.followers.items()
                     if token in places
                 ]
-                described = mixture.features(*clue[1:4], len(clue.followers))
                 trust = drafter.mixture.trust.get(source, 1.0)
-                clues.append((kinds.index(clue.kind), trust, *described))
-            heats.append(mixture.heat(settings))
-    tables = {"clues": clues, "shares": shares, "candidates": candidates, "heats": heats}
-    return {name: torch.tensor(rows, dtype=torch.float64) for name, rows in tables.items()}
+                clues.append((kinds.index(clue.kind), trust, *mixture.features(clue)))
+            temperatures.append(drafter.mixture.temperature)
+    return Data(
+        *(torch.tensor(t, dtype=torch.float64) for t in (clues, shares, candidates, temperatures))
+    )
 
 
-def improve(data: dict[str, torch.Tensor], weights: dict[str, Any]) -> dict[str, Any]:
-    """Maximise the likelihood of what was written. Mirrors `Mixture.chances`."""
+def written_chances(data: Data, table: torch.Tensor, scalars: torch.Tensor) -> torch.Tensor:
+    """The mixture's chance of each written token, or of an unseen one if it was no candidate."""
+    power, unseen_coefficient, gumbel_weight = scalars
+    kind, trust, *features = data.clues.T
+    clue, candidate, share = data.shares.T
+    decision, written, gumbel = data.candidates.T
+    decision = decision.long()
+    weight = trust * mixture.clue_weight(table[kind.long()].T, features)
+    votes = torch.zeros_like(gumbel).index_add(0, candidate.long(), weight[clue.long()] * share)
+    mass = mixture.token_mass(votes, power, gumbel_weight * data.temperatures[decision] * gumbel)
+    unseen = mixture.unseen_mass(unseen_coefficient, data.temperatures)
+    right = torch.zeros_like(unseen).index_add(0, decision, mass * written)
+    return torch.where(right > 0, right, unseen) / unseen.index_add(0, decision, mass)
+
+
+def improve(data: Data, weights: dict[str, Any]) -> dict[str, Any]:
+    """Maximise the likelihood of what was written, with a penalty on large coefficients."""
     table = torch.tensor(list(weights["kinds"].values()), dtype=torch.float64, requires_grad=True)
-    names = ("power", "doubt", "luck")
-    scalars = torch.tensor([weights[n] for n in names], dtype=torch.float64, requires_grad=True)
-    clues, heat = data["clues"], data["heats"]
-    clue, candidate, share = data["shares"].T
-    position, right, luck = data["candidates"].T
-    position = position.long()
+    scalars = torch.tensor([weights[n] for n in SCALARS], dtype=torch.float64, requires_grad=True)
     optimiser = torch.optim.LBFGS([table, scalars], max_iter=80, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        weight = (table[clues[:, 0].long()] * clues[:, 2:]).sum(1).exp() * clues[:, 1]
-        score = torch.zeros_like(luck).index_add(0, candidate.long(), weight[clue.long()] * share)
-        score = score ** scalars[0] * (scalars[2] * heat[position] * luck).exp()
-        doubt = (scalars[1] * heat).exp()
-        chosen = torch.zeros_like(heat).index_add(0, position, score * right)
-        chance = torch.where(chosen > 0, chosen, doubt) / doubt.index_add(0, position, score)
-        value = (table.square().sum() - chance.log().sum()) / len(heat)
+        chances = written_chances(data, table, scalars)
+        value = (table.square().sum() - chances.log().sum()) / len(chances)
         value.backward()
         return value
 
     optimiser.step(loss)
-    print(f"{len(heat):,} tokens, loss {loss().item():.4f}", flush=True)
+    print(f"{len(data.temperatures):,} tokens, loss {loss().item():.4f}", flush=True)
     rows = [[round(value, 3) for value in row] for row in table.tolist()]
-    fitted = {name: round(value, 3) for name, value in zip(names, scalars.tolist(), strict=True)}
+    fitted = {name: round(value, 3) for name, value in zip(SCALARS, scalars.tolist(), strict=True)}
     return fitted | {"kinds": dict(zip(weights["kinds"], rows, strict=True))}
 
 
 def fit(path: Path) -> None:
     runs = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-    stores = [open_datastore(name, load_tokenizer(CHOICE)) for name in DEFAULTS]
+    stores = open_datastores(None, load_tokenizer(CHOICE))
     fitted = {}
     for kind in (BlendDrafter, LookupDrafter):
         weights = mixture.fitted(kind.weights)

@@ -36,10 +36,13 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
+    drafters = [options.drafter(args)]
+    if args.race and "plain" not in drafters:
+        drafters.append("plain")
     request = Request(
         prompt=_piped() if args.prompt == "-" else args.prompt,
         settings=options.settings(args),
-        drafters=tuple(dict.fromkeys([options.drafter(args), *["plain"] * args.race])),
+        drafters=tuple(drafters),
         datastores=options.datastores(args),
         model=options.model_choice(args),
         details=args.details,
@@ -53,6 +56,11 @@ def run(args: argparse.Namespace) -> int:
             note(record.message)
     assert isinstance(record, Header)
     records.append(record)
+    if record.model.rounded:
+        note(
+            f"The weights of {record.model.name} were rounded to {record.model.weight_bits} bits, "
+            "so this is another model, and its text can differ from the original's."
+        )
     colour = bool(os.environ.get("FORCE_COLOR") or sys.stdout.isatty())
     colour = colour and not os.environ.get("NO_COLOR")
     for record in stream:
@@ -74,31 +82,32 @@ def _piped() -> str:
 
 
 def _marked(step: Step, colour: bool, show_rejected: bool) -> str:
-    accepted, own = (
-        printable("".join(part))
-        for part in (step.pieces[: step.accepted], step.pieces[step.accepted :])
-    )
+    accepted = printable("".join(step.pieces[: step.accepted]))
+    rejected = printable(_rejected_guess(step)).replace("\n", "↵") if show_rejected else ""
+    bonus = printable("".join(step.pieces[step.accepted :]))
+    if accepted and colour:
+        accepted = _ACCEPTED + accepted + _RESET
+    if rejected:
+        rejected = _REJECTED + rejected + _RESET if colour else f"[-{rejected}-]"
+    return accepted + rejected + bonus
+
+
+def _rejected_guess(step: Step) -> str:
+    """The first guess that the bonus token took the place of, if there is one."""
     last = max((i for i, node in enumerate(step.nodes) if node.fate == "accepted"), default=-1)
-    guesses = [node.text for node in step.nodes if node.parent == last and node.fate == "rejected"]
-    rejected = printable(guesses[0]).replace("\n", "↵") if guesses and show_rejected else ""
-    if not colour:
-        return accepted + (rejected and f"[-{rejected}-]") + own
-    return (
-        (accepted and _ACCEPTED + accepted + _RESET)
-        + (rejected and _REJECTED + rejected + _RESET)
-        + own
-    )
+    guesses = (node.text for node in step.nodes if node.parent == last and node.fate == "rejected")
+    return next(guesses, "")
 
 
 def _sum_up(result: Result, name: str) -> int:
     lane = result.lanes[name]
     line = f"{name}: {len(lane.token_ids)} tokens"
     if lane.passes:
-        line += f", {lane.tokens_per_pass:.2f} a pass, {lane.tokens_per_second:.1f} a second"
+        line += f", {lane.tokens_per_pass:.2f} per pass, {lane.tokens_per_second:.1f} per second"
     if lane.verdict and lane.speedup:
         line += f", {lane.speedup:.2f}x the speed of plain decoding"
     limit = {"length": " Cut at --max-new-tokens.", "context": " Cut at the model's context limit."}
     note(f"{line}.{limit.get(lane.finish_reason, '')}")
     if lane.verdict:
         note(lane.verdict.message)
-    return int(bool(lane.verdict and lane.verdict.kind == "mismatch"))
+    return 1 if lane.verdict and lane.verdict.kind == "mismatch" else 0

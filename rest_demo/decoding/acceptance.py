@@ -1,68 +1,115 @@
-"""Which drafts to keep. Both rules write text with exactly the model's own distribution.
+"""Which guesses to keep. Every rule writes text with exactly the model's own distribution.
 
 Each takes the logits of a tree pass, [1 + nodes, vocabulary], and walks down from the root.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from rest_demo.drafting.tree import ROOT, DraftTree
+from rest_demo.drafting.tree import DraftTree
 from rest_demo.model import noise
+from rest_demo.model.rows import ROOT, row
 from rest_demo.model.sampling import Sampler
+
+
+class Toss(NamedTuple):
+    """How `rejection` tried a node: it is accepted if the coin falls below the chance."""
+
+    chance: float
+    coin: float
 
 
 @dataclass(frozen=True)
 class Acceptance:
     path: list[int]  # the accepted nodes
-    own: int  # the model's own token, which follows them
-    coins: dict[int, tuple[float, float]] = field(default_factory=dict)  # node -> (chance, coin)
+    bonus: int  # the model's own token, which follows them
+    tosses: dict[int, Toss] = field(default_factory=dict)  # by node
+
+    @property
+    def own(self) -> int:
+        return self.bonus
 
 
 def accept(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampler) -> Acceptance:
-    textbook = sampler.settings.acceptance == "rejection" and not sampler.greedy
-    return (rejection if textbook else coupled)(tree, logits, tokens, sampler)
+    if sampler.greedy and sampler.settings.repetition_penalty == 1:
+        return greedy(tree, logits)
+    if draws_differently(sampler):
+        return rejection(tree, logits, tokens, sampler)
+    return coupled(tree, logits, tokens, sampler)
+
+
+def draws_differently(sampler: Sampler) -> bool:
+    """Whether `rejection` is in force, the one rule whose text depends on the guesses."""
+    return sampler.settings.acceptance == "rejection" and not sampler.greedy
+
+
+def greedy(tree: DraftTree, logits: Tensor) -> Acceptance:
+    """Take the likeliest token, and go on for as long as the tree had guessed it."""
+    likeliest = _argmax(logits)
+    path, node = list[int](), ROOT
+    while (child := tree.child(node, likeliest[row(node)])) is not None:
+        path.append(child)
+        node = child
+    return Acceptance(path, bonus=likeliest[row(node)])
 
 
 def coupled(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampler) -> Acceptance:
-    """Choose each token just as plain decoding would, and go on while the tree had guessed it."""
+    """The greedy walk, with each token drawn just as plain decoding would draw it."""
     paths = tree.paths()
+    drawn: dict[int, int] = {}  # by row
+    if _reading_waits(logits):  # so draw for every row at once, and read once
+        drawn = dict(enumerate(sampler.choose(logits, [[*tokens, *path] for path in paths])))
 
-    def choose(rows: slice) -> list[int]:
-        return sampler.choose(logits[rows], [[*tokens, *path] for path in paths[rows]])
+    def token_after(node: int) -> int:
+        at = row(node)
+        if at not in drawn:
+            (drawn[at],) = sampler.choose(logits[at, None], [[*tokens, *paths[at]]])
+        return drawn[at]
 
-    # A CPU chooses only for the rows that the walk reaches. A GPU does all at once, to wait once.
-    chosen = None if logits.device.type == "cpu" else choose(slice(None))
     path, node = list[int](), ROOT
-    while True:
-        token = chosen[node + 1] if chosen else choose(slice(node + 1, node + 2))[0]
-        child = tree.child(node, token)
-        if child is None:
-            return Acceptance(path, token)
-        path.append(node := child)
+    while (child := tree.child(node, token_after(node))) is not None:
+        path.append(child)
+        node = child
+    return Acceptance(path, bonus=token_after(node))
 
 
 def rejection(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampler) -> Acceptance:
-    """Modified rejection sampling. A retrieved token is a draw from a q that is certain of it."""
-    path, node, history, coins = list[int](), ROOT, list(tokens), {}
+    """Modified rejection sampling, where p is the model's distribution and q the drafter's."""
+    path, node, history = list[int](), ROOT, list(tokens)
+    tosses: dict[int, Toss] = {}
     while children := tree.children(node):
-        p = sampler.distribution(logits[node + 1, None], [history])[0].cpu()
+        p = sampler.distribution(logits[row(node), None], [history])[0].cpu()
         for child in children:
             token, q = tree.nodes[child].token, tree.nodes[child].proposal
-            if q is None:
+            if q is None:  # a retrieved token is a draw from a q that is certain of it
                 q = torch.zeros_like(p)
                 q[token] = 1
             chance = min(1.0, float(p[token] / q[token]))
             key = noise.position_key(sampler.settings.seed, len(history), f"coin {child}")
             coin = noise.uniform(key, token)
-            coins[child] = (chance, coin)
+            tosses[child] = Toss(chance, coin)
             if coin < chance:
                 break
             residual = (p - q).clamp(min=0)
             p = residual / residual.sum() if residual.any() else p
         else:  # every child was rejected: draw from what is left
-            return Acceptance(path, sampler.draw(p, len(history), "residual"), coins)
-        path.append(node := child)
+            return Acceptance(path, sampler.draw(p, len(history), "residual"), tosses)
+        path.append(child)
+        node = child
         history.append(token)
-    return Acceptance(path, sampler.choose(logits[node + 1, None], [history])[0], coins)
+    (bonus,) = sampler.choose(logits[row(node), None], [history])
+    return Acceptance(path, bonus, tosses)
+
+
+def _reading_waits(logits: Tensor) -> bool:
+    """Each read from a GPU waits for it, whereas a CPU does best to skip the rows not reached."""
+    return logits.device.type != "cpu"
+
+
+def _argmax(logits: Tensor) -> list[int]:
+    if logits.device.type == "cpu":  # numpy's argmax uses vector instructions, and torch's not
+        return logits.float().numpy().argmax(-1).tolist()
+    return logits.argmax(-1).tolist()

@@ -1,23 +1,28 @@
-"""The decoding loop. Every lane runs it: plain decoding is a drafter that guesses nothing."""
+"""The decoding loop. Every lane runs it: plain decoding is a drafter that guesses nothing.
 
-from collections.abc import Iterator
+After every pass, the last one included, the sequence's KV cache holds all of the text but its
+last token. `reference.py` has the same loop with nothing around it.
+"""
+
+from collections.abc import Generator
 from dataclasses import dataclass
 
 from torch import Tensor
 
 from rest_demo.decoding.acceptance import Acceptance, accept
+from rest_demo.decoding.stopwatch import Stopwatch
 from rest_demo.decoding.text import Text
 from rest_demo.drafting.drafter import Drafter
 from rest_demo.drafting.tree import DraftTree
-from rest_demo.model.hardware import now
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
+from rest_demo.model.sequence import TokenSequence
 from rest_demo.tracing.records import Seconds
 
 
 @dataclass(frozen=True)
 class Pass:
-    """What one step did, in tensors. `recorder.py` makes a `Step` of it, off the clock."""
+    """What one step did, in tensors. `tracing/recorder.py` makes a `Step` of it, off the clock."""
 
     tree: DraftTree
     logits: Tensor  # [1 + nodes, vocabulary]
@@ -26,36 +31,65 @@ class Pass:
     seconds: Seconds
 
 
-def decode(model: Model, drafter: Drafter, text: Text, sampler: Sampler) -> Iterator[Pass]:
-    """Write `text` to its end, a pass at a time. The first pass reads the prompt."""
-    sequence = model.new_sequence()  # its KV cache holds all of the text but the last token
+def run_passes(
+    model: Model, sequence: TokenSequence, drafter: Drafter, text: Text, sampler: Sampler
+) -> Generator[Pass, None, None]:
+    """Write `text` to its end. `sequence` is empty, or holds a start of the prompt."""
+    yield prefill(model, sequence, drafter, text, sampler)
     while not text.finish_reason:
-        tokens, started = text.tokens, now(model.device)
+        yield step(model, sequence, drafter, text, sampler)
 
-        # 1. Match, and 2. Draft: look the text's suffix up, and grow a tree of what follows it.
-        if sequence.length:
-            space = model.context_limit - len(tokens)
-            tree = drafter.draft(tokens).within(text.room - 1, space, model.vocabulary)
-        else:
-            drafter.start(tokens)
-            tree = DraftTree()
-        drafted = now(model.device)
 
-        # 3. Verify: one pass gives the model's next-token logits after the text and every node.
-        logits = sequence.verify(tokens[sequence.length :], tree.tokens, tree.parents)
-        verified = now(model.device)
+def prefill(
+    model: Model, sequence: TokenSequence, drafter: Drafter, text: Text, sampler: Sampler
+) -> Pass:
+    """Read the prompt, and write the first token. Nothing is guessed yet."""
+    watch, tokens, no_tree = Stopwatch(model.device), text.tokens, DraftTree()
+    drafter.start(tokens)
+    watch.lap("draft")
 
-        # 4. Commit: keep the path that the model agrees with, and one token of its own.
-        accepted = accept(tree, logits, tokens, sampler)
-        sequence.keep(accepted.path)
-        committed = now(model.device)
-        drafter.observe(tokens, tree, logits, accepted.path)
-        observed = now(model.device)
-        pieces = text.extend([tree.nodes[node].token for node in accepted.path] + [accepted.own])
+    logits = sequence.extend(tokens[sequence.length :])
+    watch.lap("verify", wait=True)
 
-        seconds = Seconds(
-            draft=(drafted - started) + (observed - committed),
-            verify=verified - drafted,
-            commit=(committed - verified) + (now(model.device) - observed),
-        )
-        yield Pass(tree, logits, accepted, pieces, seconds)
+    accepted = accept(no_tree, logits, tokens, sampler)
+    watch.lap("commit")
+    drafter.observe(tokens, no_tree, logits, accepted.path)
+    watch.lap("draft")
+    pieces = text.extend([accepted.bonus])
+    watch.lap("commit", wait=True)
+    return Pass(no_tree, logits, accepted, pieces, watch.seconds)
+
+
+def step(
+    model: Model, sequence: TokenSequence, drafter: Drafter, text: Text, sampler: Sampler
+) -> Pass:
+    """One pass of the model, which writes one token and every guess before it that was right."""
+    watch, tokens = Stopwatch(model.device), text.tokens
+
+    # 1. Match, and 2. Draft: look the text's suffix up, and grow a tree of what follows it.
+    tree = drafter.draft(tokens).within(
+        depth=text.room - 1,  # the bonus token needs a place too
+        size=model.context_limit - len(tokens),
+        vocabulary=model.vocabulary,
+    )
+    watch.lap("draft")
+
+    # 3. Verify: one pass gives the model's next-token logits after the text and every node.
+    logits = sequence.verify(tokens[-1:], tree.tokens, tree.parents)
+    watch.lap("verify", wait=True)
+
+    # 4. Commit: keep the path that the model agrees with, and the bonus token that it adds.
+    accepted = accept(tree, logits, tokens, sampler)
+    watch.lap("commit")
+    drafter.observe(tokens, tree, logits, accepted.path)
+    watch.lap("draft")
+    pieces = text.extend([tree.nodes[node].token for node in accepted.path] + [accepted.bonus])
+    sequence.keep(accepted.path[: len(pieces) - 1])  # the answer may have ended inside the path
+    watch.lap("commit", wait=True)
+    return Pass(tree, logits, accepted, pieces, watch.seconds)
+
+
+def decode(
+    model: Model, drafter: Drafter, text: Text, sampler: Sampler
+) -> Generator[Pass, None, None]:
+    return run_passes(model, model.new_sequence(), drafter, text, sampler)

@@ -4,19 +4,20 @@ Under greedy and `coupled` decoding the answer does not depend on the drafter, s
 accepts exactly what a run would. Only recycling is missing, since that needs the logits.
 """
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rest_demo.drafting.drafter import Drafter
-from rest_demo.drafting.tree import ROOT
+from rest_demo.model.rows import ROOT
 from rest_demo.settings import MAX_DRAFT_TOKENS
 
 
 @dataclass
 class Replay:
-    """Totals after the prompt pass. The passes' seconds are read off the cost curve."""
+    """Totals after the prefill. The passes' seconds are read off the cost curve."""
 
     tokens: int = 0
     passes: int = 0
@@ -41,11 +42,14 @@ def replay(drafter: Drafter, prompt: Sequence[int], answer: Sequence[int]) -> Re
     drafter.start(list(prompt))
     while len(tokens) < len(whole):
         began = time.perf_counter()
-        tree = drafter.draft(tokens).within(len(whole) - len(tokens) - 1, MAX_DRAFT_TOKENS, 2**32)
+        tree = drafter.draft(tokens).within(
+            depth=len(whole) - len(tokens) - 1, size=MAX_DRAFT_TOKENS, vocabulary=sys.maxsize
+        )
         result.draft_seconds += time.perf_counter() - began
         path, node = list[int](), ROOT
         while (child := tree.child(node, whole[len(tokens) + len(path)])) is not None:
-            path.append(node := child)
+            path.append(child)
+            node = child
         drafter.observe(tokens, tree, None, path)
         tokens = whole[: len(tokens) + len(path) + 1]
         result.tokens += len(path) + 1

@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from rest_demo.model.tokenizer import detokenize
+from rest_demo.decoding.spelling import Speller
+from rest_demo.decoding.stops import StopStrings
 from rest_demo.settings import Settings
 from rest_demo.tracing.records import FinishReason
 
 if TYPE_CHECKING:
     from rest_demo.model.model import Model
-
-_LOOK_BACK = 4  # tokens; a character has at most four bytes
 
 
 class Text:
@@ -17,11 +16,11 @@ class Text:
         self.tokens = list(prompt)  # the prompt, and all that was written
         self.finish_reason: FinishReason | None = None
         self._model, self._settings, self._start = model, settings, len(prompt)
-        self._silent = model.special_tokens
-        # A token is decoded behind its neighbours, since alone it may lose a space or a byte.
-        self._settled, self._pending = prompt[-_LOOK_BACK:], list[int]()
-        self._written, self._shown = "", 0
-        self._ends: list[int] = []  # for each new token, the least length of text that has it all
+        self._speller = Speller(model.tokenizer, prompt[-1])
+        self._stops = StopStrings(settings.stop, model.tokenizer, model.special_tokens)
+        self._written = ""
+        self._shown = 0  # characters; the rest is held back while it may begin a stop string
+        self._ends: list[int] = []  # for each new token, where in `_written` it ends
 
     @property
     def room(self) -> int:
@@ -41,43 +40,44 @@ class Text:
         """Add tokens until the answer ends. Returns the text that each one added lets us show."""
         pieces = []
         for token in tokens:
-            if not self.finish_reason:
-                pieces.append(self._add(token))
+            if self.finish_reason:
+                break
+            self._append(token)
+            self._spell(token)
+            self._cut_at_stop()
+            pieces.append(self._show())
         return pieces
 
-    def _add(self, token: int) -> str:
+    def _append(self, token: int) -> None:
         self.tokens.append(token)
         if token in self._model.end_tokens:
             self.finish_reason = "end"
+        elif len(self.tokens) - self._start == self._settings.max_new_tokens:
+            self.finish_reason = "length"
         elif not self.room:
-            whole = len(self.tokens) - self._start == self._settings.max_new_tokens
-            self.finish_reason = "length" if whole else "context"
-        if token not in self._silent:
-            self._pending.append(token)
-        self._spell()
-        stops = [self._written.find(stop, self._shown) for stop in self._settings.stop]
-        if stops := [place for place in stops if place >= 0]:
-            self._written, self.finish_reason = self._written[: min(stops)], "stop"
-        piece = self._written[self._shown : len(self._written) - self._held_back()]
-        self._shown += len(piece)
-        return piece
+            self.finish_reason = "context"
 
-    def _spell(self) -> None:
-        tokenizer = self._model.tokenizer
-        before = detokenize(tokenizer, self._settled)
-        new = detokenize(tokenizer, self._settled + self._pending)[len(before) :]
-        if new.endswith("\ufffd") and not self.finish_reason and len(self._pending) < 16:
-            self._ends.append(len(self._written) + len(new))  # the rest of a character may follow
+    def _spell(self, token: int) -> None:
+        if token in self._stops.marks:
+            self._written += self._speller.flush() + self._stops.marks[token]
+        elif token not in self._model.special_tokens:
+            self._written += self._speller.add(token)
+        if self.finish_reason:
+            self._written += self._speller.flush()
+        self._ends.append(len(self._written) + len(self._speller.unfinished))
+
+    def _cut_at_stop(self) -> None:
+        place = self._stops.find(self._written, self._shown)
+        if place is None:
             return
-        self._written += new
-        self._ends.append(len(self._written))
-        if self._pending:
-            self._settled, self._pending = self._pending, []
+        # A stop string that is only the end token's name cuts nothing: the model ended by itself.
+        if self.finish_reason != "end" or self._stops.without_marks(self._written[place:]):
+            self._written, self.finish_reason = self._written[:place], "stop"
 
-    def _held_back(self) -> int:
-        """The length of the text's end that may yet turn out to begin a stop string."""
-        unshown = "" if self.finish_reason else self._written[self._shown :]
-        for start in range(len(unshown) if self._settings.stop else 0):
-            if any(stop.startswith(unshown[start:]) for stop in self._settings.stop):
-                return len(unshown) - start
-        return 0
+    def _show(self) -> str:
+        start = self._shown
+        if self.finish_reason:
+            self._shown = len(self._written)
+        else:
+            self._shown = self._stops.cleared(self._written, start)
+        return self._stops.without_marks(self._written[start : self._shown])

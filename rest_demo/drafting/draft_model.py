@@ -10,8 +10,13 @@ from rest_demo.drafting.tree import DraftNode, DraftTree
 if TYPE_CHECKING:
     from torch import Tensor
 
-_PRIOR_ACCEPTED, _PRIOR_TRIALS = 0.75, 12
-_FORGET = 0.98  # a step, so that a draft model that was given up on is tried again
+# All chosen by hand. They only decide how far ahead the draft model writes.
+_PRIOR_RATE = 0.75  # the acceptance rate that a run begins with,
+_PRIOR_TRIALS = 12  # as if it had been seen over this many tokens
+_DECAY = 0.98  # of the counts at each step, so that a draft model that was given up is tried again
+# An unsure draft model is wrong more often. A token's chance is the acceptance rate to a power,
+# which falls from the first of these to the second as the draft model's confidence goes to 1.
+_POWER_UNSURE, _POWER_SURE = 2.2, 0.1
 
 
 class ModelDrafter(Drafter):
@@ -37,19 +42,19 @@ class ModelDrafter(Drafter):
 
     def draft(self, tokens: list[int]) -> DraftTree:
         sizer = Sizer(self.resources.costs, self.settings.draft_tokens, self._pass_seconds)
-        usual = (self._accepted + _PRIOR_ACCEPTED * _PRIOR_TRIALS) / (self._trials + _PRIOR_TRIALS)
+        rate = (self._accepted + _PRIOR_RATE * _PRIOR_TRIALS) / (self._trials + _PRIOR_TRIALS)
         nodes: list[DraftNode] = []
-        text, reach = list(tokens), 1.0
+        text, estimate = list(tokens), 1.0
         # Whether to go on is settled before each draw. A drawn token is never dropped, because
         # dropping the unlikely ones would bias the output.
-        while sizer.wants(reach * usual) and len(text) < self._model.context_limit:
+        while sizer.wants(estimate * rate) and len(text) < self._model.context_limit:
             logits = self._read(text)
             token, proposal = self._draw(logits, text, len(tokens))
-            # An unsure draft model is wrong more often: scale its usual rate by its confidence.
             confidence = float(logits.float().softmax(-1).max())
-            reach *= usual ** (2.2 - 2.1 * confidence)
-            nodes.append(DraftNode(len(nodes) - 1, token, "model", None, 0, 1, reach, proposal))
-            sizer.add(reach)
+            estimate *= rate ** (_POWER_UNSURE + (_POWER_SURE - _POWER_UNSURE) * confidence)
+            parent = len(nodes) - 1
+            nodes.append(DraftNode(parent, token, "model", estimate=estimate, proposal=proposal))
+            sizer.add(estimate)
             text.append(token)
         return DraftTree(nodes)
 
@@ -57,15 +62,19 @@ class ModelDrafter(Drafter):
         self, tokens: list[int], tree: DraftTree, logits: "Tensor | None", path: Sequence[int]
     ) -> None:
         self._sequence.rewind(min(self._sequence.length, len(tokens) + len(path)))
-        self._accepted = _FORGET * self._accepted + len(path)
-        self._trials = _FORGET * self._trials + min(len(path) + 1, len(tree.nodes))
+        self._accepted = _DECAY * self._accepted + len(path)
+        self._trials = _DECAY * self._trials + min(len(path) + 1, len(tree.nodes))
 
     @property
     def extra_bytes(self) -> int:
         return self._model.nbytes
 
     def _read(self, text: list[int]) -> "Tensor":
-        """The next logits, as wide as the model's: one tokenizer can be padded to two widths."""
+        """The next logits, padded or cut to the width of the model's.
+
+        The draft model may lack a few added tokens. It never guesses those, and reads its own
+        last token in their place, which can only make its guesses worse.
+        """
         from torch.nn import functional
 
         unread = [min(token, self._model.vocabulary - 1) for token in text[self._sequence.length :]]
@@ -73,9 +82,10 @@ class ModelDrafter(Drafter):
         missing = self.resources.vocabulary - logits.shape[1]
         return functional.pad(logits, (0, missing), value=-float("inf")) if missing else logits
 
-    def _draw(self, logits: "Tensor", text: list[int], step: int) -> tuple[int, "Tensor | None"]:
+    def _draw(self, logits: "Tensor", text: list[int], start: int) -> tuple[int, "Tensor | None"]:
+        """A token, and under `rejection` the q that it came from. The draft began at `start`."""
         sampler = self._sampler
         if sampler.greedy or self.settings.acceptance == "coupled":
             return sampler.choose(logits, [text])[0], None  # with the model's own noise
         q = sampler.distribution(logits, [text])[0].cpu()
-        return sampler.draw(q, len(text), f"draft {step}"), q
+        return sampler.draw(q, len(text), f"draft {start}"), q

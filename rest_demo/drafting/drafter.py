@@ -44,7 +44,7 @@ class Drafter:
         self.settings = resources.settings
 
     def start(self, tokens: list[int]) -> None:
-        """Called once with the prompt, on the prompt pass's clock."""
+        """Called once with the prompt, on the prefill's clock."""
 
     def draft(self, tokens: list[int]) -> DraftTree:
         return DraftTree()
@@ -57,4 +57,4 @@ class Drafter:
     @property
     def extra_bytes(self) -> int:
         """The memory that it needs beside the model."""
-        return sum(store.nbytes for store in self.resources.stores) * self.uses_datastores
+        return sum(store.nbytes for store in self.resources.stores) if self.uses_datastores else 0

@@ -1,7 +1,8 @@
 """Where `blend` looks for the next token: datastores, the context, and the model's earlier passes.
 
 Each source is shown a tail, which is the last tokens of the text plus a node's path, and answers
-with a clue for each length of suffix at which it knows something different.
+with a clue for each length of suffix at which it knows something different. The sizes and
+lengths in this file were chosen by hand, and `weights.json` is fitted with them in place.
 """
 
 from collections.abc import Sequence
@@ -33,7 +34,8 @@ class DatastoreSource:
         self._hits: dict[Tail, Hits] = {}
         self._followers: dict[Tail, dict[int, int]] = {}
 
-    def clues(self, tail: Tail) -> list[Clue]:
+    def _matches(self, tail: Tail) -> list[tuple[Tail, "Hits"]]:
+        """Every suffix of `tail` that occurs, the shortest first."""
         matches = []
         for length in range(1, len(tail) + 1):
             suffix = tail[-length:]
@@ -46,9 +48,12 @@ class DatastoreSource:
             if not hits.count:
                 break
             matches.append((suffix, hits))
+        return matches
+
+    def clues(self, tail: Tail) -> list[Clue]:
         clues: list[Clue] = []
         seen = 0
-        for suffix, hits in reversed(matches):
+        for suffix, hits in reversed(self._matches(tail)):
             if hits.count == seen:  # the same occurrences as the longer suffix
                 continue
             seen = hits.count
@@ -63,16 +68,17 @@ class DatastoreSource:
         return clues
 
 
-# A suffix with a hole in it still matches where one token was swapped for another.
-_HOLES = {"last": itemgetter(slice(-3, -1)), "second": itemgetter(-4, -3, -1)}
-_HOLES_NEED = 4
+# A suffix with a hole in it still matches where one token was swapped for another. Of a tail
+# (a, b, c, d), the key without the last token is (b, c), and without the second last (a, b, d).
+_HOLES = {"last": itemgetter(-3, -2), "second": itemgetter(-4, -3, -1)}
+_HOLES_NEED = 4  # tokens in the tail
 
 
 class ContextSource:
     """The prompt and the output so far, as a table of what followed each n-gram."""
 
     source, datastore = "context", None
-    _LENGTHS = (1, 2, 3, 4, 6, 9, 16)
+    _LENGTHS = (1, 2, 3, 4, 6, 9, 16)  # long n-grams differ little, so most are skipped
 
     def __init__(self, max_suffix: int) -> None:
         lengths = sorted({min(length, max_suffix) for length in (*self._LENGTHS, max_suffix)})
@@ -88,14 +94,15 @@ class ContextSource:
             followers = table.setdefault(key, {})
             followers[token] = followers.pop(token, 0) + 1  # the latest comes last
             if len(followers) > _SAMPLE:
-                del followers[next(iter(followers))]
+                del followers[next(iter(followers))]  # the one seen longest ago
 
     def clues(self, tail: Tail) -> list[Clue]:
         clues: list[Clue] = []
         seen = 0
         for length, table in reversed(self._tables):
             followers = table.get(tail[-length:]) if length <= len(tail) else None
-            if followers and (total := sum(followers.values())) != seen:
+            total = sum(followers.values()) if followers else 0
+            if followers and total != seen:  # or else it is the longer suffix's clue again
                 seen = total
                 clues.append(Clue("context", length, len(clues), total, followers, total))
         if clues and len(clues[0].followers) > 1:
@@ -114,7 +121,8 @@ class RecycledSource:
 
     source, datastore = "recycled", None
     _LENGTHS = (6, 3, 2, 1)
-    _KEPT = 3
+    _KEPT = 3  # the latest rows for each key
+    _MOST_EXACT, _MOST = 4, 6  # clues without a hole, and in all
 
     def __init__(self) -> None:
         self._after: dict[Tail, list[dict[int, float]]] = {}
@@ -130,20 +138,24 @@ class RecycledSource:
 
     def clues(self, tail: Tail) -> list[Clue]:
         clues: list[Clue] = []
-        used: set[int] = set()
-
-        def take(kind: str, length: int, rows: Sequence[dict[int, float]], most: int) -> None:
-            for choices in rows:
-                if id(choices) not in used and len(clues) < most:
-                    used.add(id(choices))
-                    clues.append(Clue(kind, length, len(clues), 1, choices, 1.0))
-
         for length in self._LENGTHS:
-            take("recycled", min(length, len(tail)), self._after.get(tail[-length:], ()), 4)
+            rows = self._after.get(tail[-length:], ())
+            _add_unused(clues, "recycled", min(length, len(tail)), rows, self._MOST_EXACT)
         if len(tail) >= _HOLES_NEED:
             for hole, key in _HOLES.items():
-                take(f"recycled but {hole}", 0, self._holes[hole].get(key(tail), ()), 6)
+                rows = self._holes[hole].get(key(tail), ())
+                _add_unused(clues, f"recycled but {hole}", 0, rows, self._MOST)
         return clues
+
+
+def _add_unused(
+    clues: list[Clue], kind: str, length: int, rows: Sequence[dict[int, float]], most: int
+) -> None:
+    """One row of choices is filed under several keys, and must vote only once."""
+    used = {id(clue.followers) for clue in clues} if rows else ()
+    for choices in rows:
+        if len(clues) < most and id(choices) not in used:
+            clues.append(Clue(kind, length, len(clues), 1, choices, 1.0))
 
 
 Source = DatastoreSource | ContextSource | RecycledSource

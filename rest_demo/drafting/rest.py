@@ -1,21 +1,35 @@
-"""The paper's rule: the longest matching suffix, a trie of what follows it, the commonest nodes."""
+"""The paper's rule: the longest matching suffix, a trie of what follows it, the commonest nodes.
+
+`reference.py` builds that trie node by node. This file gets the same tree from sorted arrays.
+"""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
 from rest_demo.drafting.drafter import Drafter
 from rest_demo.drafting.sizing import Sizer
-from rest_demo.drafting.tree import ROOT, DraftNode, DraftTree, Suffix
+from rest_demo.drafting.tree import DraftNode, DraftTree, Suffix
+from rest_demo.model.rows import ROOT
 from rest_demo.settings import MAX_DRAFT_TOKENS, Settings
 
 if TYPE_CHECKING:
     from rest_demo.datastore.store import Datastore, Hits
 
-# The rule picks nodes by count alone. To size the tree, a count is turned into a chance: the
-# model follows the corpus this often at best, and a few occurrences prove little.
-_FOLLOWS, _DOUBT = 0.75, 1.8
+# The rule picks nodes by count alone. Only to size the tree is a count turned into a chance, by
+# two numbers that were chosen by hand.
+_FOLLOW_RATE = 0.75  # how often, at best, the model writes what the corpus has
+_UNSEEN_COUNT = 1.8  # added to the parent's count, since a few occurrences prove little
+
+
+class _Run(NamedTuple):
+    """A node of the trie. Sorted continuations that agree up to `column` lie side by side."""
+
+    parent: int
+    column: int
+    first: int  # row
+    length: int  # in rows
 
 
 class RestDrafter(Drafter):
@@ -47,21 +61,17 @@ def rest_tree(
     suffixes = [Suffix(store.name, length, hits.count) for store, hits in found]
 
     # 2. Draft
-    share = min(1.0, settings.max_occurrences / sum(hits.count for _, hits in found))
-    parts = [
-        store.continuations(hits, settings.continuation, max(1, int(hits.count * share + 1e-6)))
-        for store, hits in found
-    ]
-    rows = np.concatenate(parts)  # [occurrences, continuation]; -1 once a document has ended
-    owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    order = rows.astype(">u4").view(f"S{4 * rows.shape[1]}")[:, 0].argsort(kind="stable")
-    rows, owners = rows[order], owners[order]
+    rows, owners = _continuations(found, settings)
     nodes: list[DraftNode] = []
-    for parent, depth, row, count in _commonest(rows, size):
-        above, reach = (nodes[parent].count, nodes[parent].estimate) if depth else (len(rows), 1.0)
-        estimate = reach * _FOLLOWS * count / (above + _DOUBT)
-        name, token = found[owners[row + count // 2]][0].name, int(rows[row, depth])
-        nodes.append(DraftNode(parent, token, "datastore", name, length + depth, count, estimate))
+    for parent, column, first, count in _commonest(rows, size):
+        if parent == ROOT:
+            parent_count, parent_estimate = len(rows), 1.0
+        else:
+            parent_count, parent_estimate = nodes[parent].count, nodes[parent].estimate
+        estimate = parent_estimate * _FOLLOW_RATE * count / (parent_count + _UNSEEN_COUNT)
+        store, _ = found[owners[first + count // 2]]  # the run's middle row gets the credit
+        token, matched = int(rows[first, column]), length + column
+        nodes.append(DraftNode(parent, token, "datastore", store.name, matched, count, estimate))
     return DraftTree(nodes, suffixes=suffixes)
 
 
@@ -76,24 +86,53 @@ def _longest(store: "Datastore", tokens: Sequence[int], settings: Settings) -> "
     return longest
 
 
-def _commonest(rows: np.ndarray, size: int) -> list[tuple[int, int, int, int]]:
-    """The trie's top nodes as (parent, depth, first row, count), for sorted `rows`.
+def _continuations(
+    found: Sequence[tuple["Datastore", "Hits"]], settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """What follows the hits, in sorted rows, and for each row its index in `found`.
 
-    No trie is built: among sorted rows, a node is a run that agrees on the first columns.
+    Rows are [occurrences, continuation], with -1 past a document's end.
     """
+    total = sum(hits.count for _, hits in found)
+    taken = min(total, settings.max_occurrences)
+    parts = [
+        store.continuations(hits, settings.continuation, max(1, hits.count * taken // total))
+        for store, hits in found
+    ]
+    rows = np.concatenate(parts)
+    owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    # Read as one string of big-endian bytes, a row sorts as its tokens do, and in one go.
+    as_strings = rows.astype(">u4").view(f"S{4 * rows.shape[1]}")[:, 0]
+    order = as_strings.argsort(kind="stable")
+    return rows[order], owners[order]
+
+
+def _commonest(rows: np.ndarray, size: int) -> list[_Run]:
+    """The `size` longest runs of sorted `rows`, which are the trie's commonest nodes."""
     height, columns = len(rows), np.ascontiguousarray(rows.T)
+    # A run begins where a row differs from the one above, in this column or an earlier one.
     begins = np.ones(columns.shape, dtype=bool)
     begins[:, 1:] = columns[:, 1:] != columns[:, :-1]
-    for depth in range(1, len(begins)):
-        begins[depth] |= begins[depth - 1]
-    starts = np.flatnonzero(begins)  # by depth, then by row
-    counts = np.diff(starts, append=begins.size) * (columns.ravel()[starts] >= 0)
-    rank = starts - counts * begins.size  # a tie goes to the shallower node, so parents come first
+    for column in range(1, len(begins)):
+        begins[column] |= begins[column - 1]
+    starts = np.flatnonzero(begins)  # each is column * height + row
+    lengths = np.diff(starts, append=begins.size)
+    lengths[columns.ravel()[starts] < 0] = 0  # past a document's end there is no node
+
+    # The longest first. A tie goes to the earlier column, so parents come before their children.
+    rank = starts - lengths * begins.size
     best = np.argpartition(rank, size)[:size] if size < len(rank) else np.arange(len(rank))
     best = best[rank[best].argsort()]
-    best = best[counts[best] > 0]
-    depths, firsts = np.divmod(starts[best], height)
-    above = starts[np.searchsorted(starts, starts[best] - height, side="right") - 1]
-    index = {start: place for place, start in enumerate(starts[best].tolist())}
-    parents = [index[start] if d else ROOT for start, d in zip(above.tolist(), depths, strict=True)]
-    return list(zip(parents, depths.tolist(), firsts.tolist(), counts[best].tolist(), strict=True))
+    best = best[lengths[best] > 0]
+
+    # A run's parent is the run that covers the same row, one column earlier.
+    parent_starts = starts[np.searchsorted(starts, starts[best] - height, side="right") - 1]
+    runs: list[_Run] = []
+    node_at: dict[int, int] = {}  # by start
+    for start, parent_start, length in zip(
+        starts[best].tolist(), parent_starts.tolist(), lengths[best].tolist(), strict=True
+    ):
+        column, first = divmod(start, height)
+        node_at[start] = len(runs)
+        runs.append(_Run(node_at[parent_start] if column else ROOT, column, first, length))
+    return runs

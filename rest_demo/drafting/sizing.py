@@ -6,7 +6,7 @@ from rest_demo.costs import CostCurve
 class Sizer:
     """Is offered nodes, likeliest first, and says how many of them to keep.
 
-    A step yields one token of the model's own, plus each node's chance of being accepted.
+    A step yields the bonus token, plus each node's chance of being accepted.
     """
 
     def __init__(self, costs: CostCurve, size: int | str, node_seconds: float = 0.0) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from rest_demo.model.rows import ROOT, row
+
 if TYPE_CHECKING:
     from torch import Tensor
-
-ROOT = -1  # the text's last token, from which every branch starts
 
 
 class DraftNode(NamedTuple):
@@ -61,16 +61,17 @@ class DraftTree:
         """The tokens that lead to each row of a pass: none for the root, then each node's."""
         paths: list[tuple[int, ...]] = [()]
         for node in self.nodes:
-            paths.append((*paths[node.parent + 1], node.token))
+            paths.append((*paths[row(node.parent)], node.token))
         return paths
 
     def within(self, depth: int, size: int, vocabulary: int) -> "DraftTree":
         """The part that a model can verify: not too deep, not too large, and of its own tokens."""
         kept: list[DraftNode] = []
-        places = {ROOT: (ROOT, 0)}  # a kept node's new index, and its depth
+        new_index, depths = {ROOT: ROOT}, {ROOT: 0}  # of the kept nodes, by their old index
         for index, node in enumerate(self.nodes):
-            parent, above = places.get(node.parent, (ROOT, depth))
-            if above < depth and len(kept) < size and 0 <= node.token < vocabulary:
-                places[index] = (len(kept), above + 1)
+            fits = node.parent in depths and depths[node.parent] < depth and len(kept) < size
+            if fits and 0 <= node.token < vocabulary:
+                new_index[index], depths[index] = len(kept), depths[node.parent] + 1
+                parent = new_index[node.parent]
                 kept.append(node if parent == node.parent else node._replace(parent=parent))
         return DraftTree(kept, suffixes=self.suffixes)

@@ -1,20 +1,21 @@
 """The one way in: a request that can be pickled, and records that can be pickled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from rest_demo import process
-from rest_demo.datastore.catalog import DEFAULTS, open_datastore
+from rest_demo.datastore.catalog import Source, open_datastores
 from rest_demo.datastore.store import Datastore
 from rest_demo.drafting.drafter import Resources
 from rest_demo.drafting.registry import find_drafter, methods
 from rest_demo.model import calibration, hardware
 from rest_demo.model.defaults import model_name
-from rest_demo.model.loading import load_draft_model, load_model
+from rest_demo.model.loading import check_shared_tokenizer, draft_model_for, load_model
 from rest_demo.model.model import Model
 from rest_demo.progress import Progress, silent
 from rest_demo.racing.lanes import run_lanes
+from rest_demo.racing.warm_up import warm_up_lanes
 from rest_demo.settings import ModelChoice, Request
 from rest_demo.tracing.passages import Passages
 from rest_demo.tracing.records import DatastoreInfo, Header, Record, Status
@@ -26,13 +27,33 @@ def run(request: Request, progress: Progress = silent) -> Iterator[Record]:
     kinds = [find_drafter(name) for name in request.drafters]
     model = load_model(request.model)
     model.encode_prompt(request.prompt, request.settings)  # refuse it before anything slow
-    stores, draft_model = list[Datastore](), None
-    if any(kind.uses_datastores for kind in kinds):
-        stores = open_stores(model, request.datastores, progress)
     if any(kind.uses_draft_model for kind in kinds):
         yield Status("Loading the draft model")
-        draft_model = load_draft_model(request.model)
+    stores, draft_model = resolve(model, request, progress)
     yield from run_on(model, stores, draft_model, request)
+
+
+def resolve(
+    model: Model,
+    request: Request,
+    progress: Progress = silent,
+    *,
+    datastores: Iterable[Source | Datastore] | None = None,
+    draft_model: Model | None = None,
+) -> tuple[list[Datastore], Model | None]:
+    """The datastores and the draft model for `run_on`, which can run many requests on them.
+
+    What the request names is opened only if one of its drafters uses it. `datastores` and
+    `draft_model` take the place of that, and are always checked and passed on.
+    """
+    kinds = [find_drafter(name) for name in request.drafters]
+    if draft_model:
+        check_shared_tokenizer(draft_model.name, draft_model.tokenizer, model)
+    elif any(kind.uses_draft_model for kind in kinds):
+        draft_model = draft_model_for(model, request.model)
+    if datastores is None:
+        datastores = request.datastores if any(kind.uses_datastores for kind in kinds) else ()
+    return open_stores(model, datastores, progress), draft_model
 
 
 def run_on(
@@ -40,10 +61,13 @@ def run_on(
 ) -> Iterator[Record]:
     """`run`, on what is loaded already."""
     prompt = model.encode_prompt(request.prompt, request.settings)
-    for used in filter(None, (model, draft_model)):
-        yield from _warm_up(used)
+    yield from _warm_up(model)
+    if draft_model:
+        yield from _warm_up(draft_model)
     costs = calibration.calibrate(model).costs
     resources = Resources(request.settings, costs, stores, model.vocabulary, draft_model)
+    with hardware.enough_memory(model.name):
+        warm_up_lanes(model, request.drafters, resources, prompt)
     drafters = {name: find_drafter(name)(resources) for name in request.drafters}
     yield Header(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -73,9 +97,11 @@ def warm_up(choice: ModelChoice) -> Iterator[Status]:
     yield from _warm_up(load_model(choice))
 
 
-def open_stores(model: Model, names: Sequence[str] | None, progress: Progress) -> list[Datastore]:
-    listed = DEFAULTS if names is None else names
-    return [open_datastore(name, model.tokenizer, progress) for name in listed]
+def open_stores(
+    model: Model, sources: Iterable[Source | Datastore] | None, progress: Progress
+) -> list[Datastore]:
+    """None means the default datastores."""
+    return open_datastores(sources, model.tokenizer, progress)
 
 
 def _warm_up(model: Model) -> Iterator[Status]:

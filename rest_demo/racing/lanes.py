@@ -1,10 +1,10 @@
-"""The race: lanes take turns on one model, each with its own cache and its own clock."""
+"""The race: lanes take turns on one model, each with its own KV cache and its own clock."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from rest_demo.decoding.loop import decode
+from rest_demo.decoding.loop import run_passes
 from rest_demo.decoding.text import Text
 from rest_demo.drafting.drafter import Drafter
 from rest_demo.model.model import Model
@@ -20,14 +20,16 @@ class Lane:
     def __init__(
         self, name: str, model: Model, drafter: Drafter, prompt: list[int], passages: Passages
     ) -> None:
-        self.name, self.drafter, self.sampler = name, drafter, Sampler(drafter.settings)
+        self.drafter, self.sampler = drafter, Sampler(drafter.settings)
         self.text = Text(model, prompt, drafter.settings)
         self.steps: list[Step] = []
-        self._passes = decode(model, drafter, self.text, self.sampler)
+        self._passes = run_passes(model, model.new_sequence(), drafter, self.text, self.sampler)
         self._recorder = Recorder(name, model, self.sampler, passages)
 
     def step(self) -> Step:
         self.steps.append(self._recorder.record(next(self._passes), self.text))
+        if self.text.finish_reason:
+            self._passes.close()  # which frees the KV cache
         return self.steps[-1]
 
 
@@ -35,39 +37,43 @@ def run_lanes(
     model: Model, drafters: Mapping[str, Drafter], prompt: list[int], passages: Passages
 ) -> Iterator[Step | Result]:
     """The lane with the least text goes next, so that all meet the machine's noise alike."""
-    unwanted = Passages(model.tokenizer, (), len(prompt), wanted=False)
-    lanes = [
-        Lane(name, model, drafter, prompt, unwanted if name == "plain" and place else passages)
-        for place, (name, drafter) in enumerate(drafters.items())
-    ]
-    while running := [lane for lane in lanes if not lane.text.finish_reason]:
+    no_details = Passages(model.tokenizer, (), len(prompt), wanted=False)
+    lanes: dict[str, Lane] = {}
+    for name, drafter in drafters.items():
+        only_a_baseline = name == "plain" and len(lanes) > 0  # the first lane is the run's own
+        lanes[name] = Lane(
+            name, model, drafter, prompt, no_details if only_a_baseline else passages
+        )
+
+    while running := [lane for lane in lanes.values() if not lane.text.finish_reason]:
         yield min(running, key=lambda lane: len(lane.text.tokens)).step()
 
-    results = {lane.name: _summary(lane) for lane in lanes}
-    for plain in (lane for lane in lanes if lane.name == "plain"):
-        for lane in lanes:
+    results = {name: _totals(lane) for name, lane in lanes.items()}
+    if plain := lanes.get("plain"):
+        baseline = plain.text.tokens[len(prompt) :]
+        for name, lane in lanes.items():
+            answer, verdict = lane.text.tokens[len(prompt) :], None
             if lane is not plain:
-                ours, theirs = (one.text.tokens[len(prompt) :] for one in (lane, plain))
-                verdict = judge(model, lane.sampler, prompt, ours, theirs)
-                results[lane.name] = replace(results[lane.name], verdict=verdict)
-            pair = timeline(lane.steps), timeline(plain.steps)
-            results[lane.name] = replace(
-                results[lane.name],
-                speedup=speedup(*pair),
-                end_to_end_speedup=speedup(*pair, prefill=True),
+                verdict = judge(model, lane.sampler, prompt, answer, baseline)
+            timelines = timeline(lane.steps), timeline(plain.steps)
+            results[name] = replace(
+                results[name],
+                speedup=speedup(*timelines),
+                end_to_end_speedup=speedup(*timelines, prefill=True),
+                verdict=verdict,
             )
     yield Result(results)
 
 
-def _summary(lane: Lane) -> LaneResult:
-    first, *steps = lane.steps
+def _totals(lane: Lane) -> LaneResult:
+    prefill, *steps = lane.steps
     seconds = Seconds(
         draft=sum(step.seconds.draft for step in steps),
         verify=sum(step.seconds.verify for step in steps),
         commit=sum(step.seconds.commit for step in steps),
     )
     tokens = sum(len(step.tokens) for step in steps)
-    sources = Counter(n.source for step in steps for n in step.nodes if n.fate == "accepted")
+    accepted = [node for step in steps for node in step.nodes if node.fate == "accepted"]
     assert lane.text.finish_reason
     return LaneResult(
         token_ids=lane.text.answer,
@@ -75,9 +81,9 @@ def _summary(lane: Lane) -> LaneResult:
         finish_reason=lane.text.finish_reason,
         passes=len(steps),
         seconds=seconds,
-        first_token_seconds=first.clock,
+        first_token_seconds=prefill.clock,
         tokens_per_pass=tokens / len(steps) if steps else 1.0,
         tokens_per_second=tokens / seconds.total if steps else 0.0,
-        accepted_by_source=dict(sources),
+        accepted_by_source=dict(Counter(node.source for node in accepted)),
         extra_bytes=lane.drafter.extra_bytes,
     )

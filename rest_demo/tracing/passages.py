@@ -1,7 +1,7 @@
 """Where a draft came from, for the inspector: suffix-array rows and passages. Off the clock."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 from rest_demo.datastore.store import Datastore, Occurrence
@@ -9,9 +9,11 @@ from rest_demo.drafting.tree import DraftNode, DraftTree, Suffix
 from rest_demo.model.tokenizer import detokenize, token_label
 from rest_demo.tracing.records import Match, Passage, Row
 
+# What fits the page's panels, chosen by hand.
 _BEFORE, _AFTER = 10, 10  # tokens around a match
 _ROWS, _NODE_PASSAGES = 8, 2
-_MOST = 20_000  # passages in one run
+_MOST = 20_000  # passages in one run, which bounds a trace's size
+_CHARACTER_BYTES = 4  # at most, in UTF-8
 
 
 def _starts(text: list[int], phrase: list[int]) -> list[int]:
@@ -25,7 +27,8 @@ def _starts(text: list[int], phrase: list[int]) -> list[int]:
 def _exact(text: list[int], known: Suffix, max_suffix: int) -> Suffix:
     """The context's tables skip some lengths and forget rare followers, so scan for these."""
     for length in range(known.length, max_suffix + 1):
-        if not (count := len(_starts(text[:-1], text[-length:]))):
+        count = len(_starts(text[:-1], text[-length:]))
+        if not count:
             break
         known = Suffix(None, length, count)
     return known
@@ -103,18 +106,26 @@ class Passages:
         key = (datastore, found.document, found.before, found.match, found.after)
         if key not in self._ids:
             self._ids[key] = len(self._ids)
-            parts = self._spell(found.before, found.match, found.after)
+            parts = self._spell(found)
             self._new.append(
                 Passage(self._ids[key], datastore or "context", found.document, *parts)
             )
         return self._ids[key]
 
-    def _spell(self, *parts: tuple[int, ...]) -> list[str]:
-        """Decode the parts as one text, so that a character split between two stays whole."""
+    def _spell(self, found: Occurrence) -> list[str]:
+        """The text before, of and after the match. A character split between two stays whole."""
         tokens, cuts = list[int](), [0]
-        for part in parts:
+        for part in self._whole_characters(found):
             tokens += part
             whole = detokenize(self._tokenizer, tokens)
             cuts.append(len(whole.rstrip("\ufffd")))
         texts = [whole[start:end] for start, end in pairwise(cuts)]
         return [texts[0].lstrip("\ufffd"), *texts[1:]]
+
+    def _whole_characters(self, found: Occurrence) -> tuple[tuple[int, ...], ...]:
+        """Trim a cut character off each end, or SentencePiece spoils its whole run of bytes."""
+        for front, back in product(range(_CHARACTER_BYTES), repeat=2):
+            before, after = found.before[front:], found.after[: max(0, len(found.after) - back)]
+            if "\ufffd" not in detokenize(self._tokenizer, [*before, *found.match, *after]):
+                return before, found.match, after
+        return found.before, found.match, found.after

@@ -1,15 +1,17 @@
 """Turning a lane's passes into `Step` records. None of this is on a clock."""
 
+from torch import Tensor
+
 from rest_demo.decoding.loop import Pass
 from rest_demo.decoding.text import Text
-from rest_demo.drafting.tree import ROOT
 from rest_demo.model.model import Model
+from rest_demo.model.rows import ROOT, row
 from rest_demo.model.sampling import Sampler, top_tokens
 from rest_demo.model.tokenizer import token_label
 from rest_demo.tracing.passages import Passages
 from rest_demo.tracing.records import Choice, Fate, Node, Step
 
-_CHOICES = 5
+_CHOICES = 5  # as many as the page's Commit panel shows
 
 
 class Recorder:
@@ -18,17 +20,21 @@ class Recorder:
         self._index, self._clock = 0, 0.0
 
     def record(self, done: Pass, text: Text) -> Step:
-        count = len(done.pieces)
+        count, tree, passages = len(done.pieces), done.tree, self._passages
         before, written = text.tokens[:-count], text.tokens[-count:]
         path = done.accepted.path[:count]  # the answer may have ended inside the accepted path
-        probabilities, choices = self._probabilities(done, before, [ROOT, *path][:count])
-        passages = self._passages
-        matches = passages.matches(before, done.tree, self._sampler.settings.max_suffix)
-        nodes = []
-        for index, (node, branch) in enumerate(
-            zip(done.tree.nodes, done.tree.paths()[1:], strict=True)
-        ):
-            chance, coin = done.accepted.coins.get(index, (None, None))
+        deciders = [ROOT, *path][:count]  # the nodes whose logits chose the written tokens
+        matches = passages.matches(before, tree, self._sampler.settings.max_suffix)
+        probabilities: list[float | None] = [None] * len(tree.nodes)
+        choices: tuple[tuple[Choice, ...], ...] = ()
+        if passages.wanted:
+            parents = sorted({*tree.parents, *deciders})
+            p = self._distributions(done, before, parents)
+            probabilities = p[[parents.index(node) for node in tree.parents], tree.tokens].tolist()
+            choices = self._choices(p[[parents.index(node) for node in deciders]], written)
+        nodes, branches = [], tree.paths()
+        for index, node in enumerate(tree.nodes):
+            chance, coin = done.accepted.tosses.get(index, (None, None))
             nodes.append(
                 Node(
                     node.parent,
@@ -39,12 +45,12 @@ class Recorder:
                     node.match,
                     node.count,
                     node.estimate,
-                    _fate(done, index, path, count),
-                    p=probabilities.get(index),
+                    _fate(done, index, path, deciders),
+                    p=probabilities[index],
                     q=None if node.proposal is None else float(node.proposal[node.token]),
                     chance=chance,
                     coin=coin,
-                    passages=passages.of_node(before, branch, node),
+                    passages=passages.of_node(before, branches[row(index)], node),
                 )
             )
         self._clock += done.seconds.total
@@ -65,38 +71,33 @@ class Recorder:
             passages=passages.take_new(),
         )
 
-    def _probabilities(
-        self, done: Pass, before: list[int], deciders: list[int]
-    ) -> tuple[dict[int, float], tuple[tuple[Choice, ...], ...]]:
-        """The model's probability of each node, and its top choices after each of `deciders`."""
-        if not self._passages.wanted:
-            return {}, ()
-        tree, sampler = done.tree, self._sampler
-        parents = sorted({*tree.parents, *deciders})
-        logits, paths = done.logits[[parent + 1 for parent in parents]], tree.paths()
-        histories = [[*before, *paths[parent + 1]] for parent in parents]
-        if sampler.greedy:  # whose distribution, all on one token, would show nothing
-            p = sampler.penalised(logits, histories).softmax(-1)
-        else:
-            p = sampler.distribution(logits, histories)
-        of_nodes = p[[parents.index(parent) for parent in tree.parents], tree.tokens].tolist()
-        shares, best = top_tokens(p[[parents.index(parent) for parent in deciders]], _CHOICES)
-        choices = tuple(
-            tuple(
-                Choice(t, self._label(t), share) for t, share in zip(*row, strict=True) if share > 0
-            )
-            for row in zip(best.tolist(), shares.tolist(), strict=True)
-        )
-        return dict(enumerate(of_nodes)), choices
+    def _distributions(self, done: Pass, before: list[int], nodes: list[int]) -> Tensor:
+        """The model's probabilities after each of `nodes`: [nodes, vocabulary]."""
+        rows, paths = [row(node) for node in nodes], done.tree.paths()
+        histories = [[*before, *paths[at]] for at in rows]
+        if self._sampler.greedy:  # its own distribution is all on one token, which shows nothing
+            return self._sampler.penalised(done.logits[rows], histories).softmax(-1)
+        return self._sampler.distribution(done.logits[rows], histories)
+
+    def _choices(self, p: Tensor, written: list[int]) -> tuple[tuple[Choice, ...], ...]:
+        """For each row of `p`, the likeliest tokens, and the written one even if it is not."""
+        shares, best = (part.tolist() for part in top_tokens(p, _CHOICES))
+        written_shares = p[range(len(written)), written].tolist()
+        choices = []
+        for at, token in enumerate(written):
+            listed = {t: share for t, share in zip(best[at], shares[at], strict=True) if share > 0}
+            listed[token] = written_shares[at]
+            choices.append(tuple(Choice(t, self._label(t), share) for t, share in listed.items()))
+        return tuple(choices)
 
     def _label(self, token: int) -> str:
         return token_label(self._model.tokenizer, token)
 
 
-def _fate(done: Pass, node: int, path: list[int], written: int) -> Fate:
+def _fate(done: Pass, node: int, path: list[int], deciders: list[int]) -> Fate:
     if node in path:
         return "accepted"
-    judged = done.tree.nodes[node].parent in [ROOT, *path][:written]
+    reached = done.tree.nodes[node].parent in deciders
     # Under `rejection`, the siblings behind an accepted node are never tried.
-    tried = not done.accepted.coins or node in done.accepted.coins
-    return "rejected" if judged and tried else "unreached"
+    tried = not done.accepted.tosses or node in done.accepted.tosses
+    return "rejected" if reached and tried else "unreached"

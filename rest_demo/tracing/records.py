@@ -121,20 +121,21 @@ class Seconds:
 
 @dataclass(frozen=True)
 class Step:
-    """One pass of one lane. Step 0 is the prompt pass, which has no draft."""
+    """One pass of one lane. Step 0 is the prefill, which reads the prompt and has no draft."""
 
     lane: str
     index: int
     root: str  # the text of the last token before this step
-    tokens: tuple[int, ...]  # accepted drafts, then the model's own unless the text ended first
+    tokens: tuple[int, ...]  # accepted drafts, then the bonus token unless the text ended first
     pieces: tuple[str, ...]  # the text that each completes: "" for half a character or an end token
     accepted: int
     seconds: Seconds
-    clock: float  # this lane's seconds so far, prompt pass included
+    clock: float  # this lane's seconds so far, prefill included
     matches: tuple[Match, ...] = ()  # one for each source that matched, longest first
     nodes: tuple[Node, ...] = ()
     finish_reason: FinishReason | None = None
-    choices: tuple[tuple[Choice, ...], ...] = ()  # the model's top choices for each of `tokens`
+    # For each of `tokens`, the model's top choices, and the token itself if it is not among them.
+    choices: tuple[tuple[Choice, ...], ...] = ()
     passages: tuple[Passage, ...] = ()
 
     @property
@@ -148,13 +149,13 @@ class Verdict:
 
     kind: Literal["identical", "near_tie", "different_draw", "mismatch"]
     message: str
-    position: int | None = None  # of the first token that differs
+    position: int | None = None  # of the first token that differs; for a mismatch, that is wrong
     gap: float | None = None  # between the two tokens' logits
 
 
 @dataclass(frozen=True)
 class LaneResult:
-    """Rates and `speedup` leave out the prompt pass and its token, which all lanes share."""
+    """Rates and `speedup` leave out the prefill and its token, which all lanes share."""
 
     token_ids: tuple[int, ...]
     text: str
@@ -167,7 +168,7 @@ class LaneResult:
     accepted_by_source: dict[str, int]
     extra_bytes: int  # what the drafter needs beside the model: indexes, or a draft model
     speedup: float | None = None  # at the last token that both this lane and plain reached
-    end_to_end_speedup: float | None = None  # the same with the prompt pass
+    end_to_end_speedup: float | None = None  # the same with the prefill
     verdict: Verdict | None = None
 
 

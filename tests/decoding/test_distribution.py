@@ -45,7 +45,7 @@ def p_value(rule, draft):
         while len(tokens) < 3:
             tree = draft(sampler, tokens)
             kept = rule(tree, TABLE[[tokens[-1], *tree.tokens]].log(), tokens, sampler)
-            tokens += [*(tree.tokens[node] for node in kept.path), kept.own]
+            tokens += [*(tree.tokens[node] for node in kept.path), kept.bonus]
         counts[tuple(tokens[1:3])] += 1
     expected = [samples * float(TABLE[0, a] * TABLE[a, b]) for a, b in PAIRS]
     return chisquare([counts[pair] for pair in PAIRS], expected, sum_check=False).pvalue
@@ -117,3 +117,27 @@ def test_rejection_records_its_coins_and_is_called_a_different_draw():
         )
         assert node.fate == tossed
     assert lanes["blend"].verdict.kind == "different_draw"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"repetition_penalty": 1.5}, {"temperature": 1.2, "top_p": 0.9, "repetition_penalty": 1.3}],
+)
+def test_a_gpus_way_of_drawing_for_every_row_at_once_gives_the_same_steps(monkeypatch, settings):
+    model, rows, choose = tiny.model(), [], Sampler.choose
+
+    def counted(self, logits, histories):
+        rows.append(len(logits))
+        return choose(self, logits, histories)
+
+    def run():
+        drafters = {"blend": DRAFTERS["blend"]}
+        return tiny.lanes(model, [1, 2], drafters, draft_tokens=9, max_new_tokens=50, **settings)[0]
+
+    row_by_row = run()
+    monkeypatch.setattr(acceptance, "_reading_waits", lambda logits: True)
+    monkeypatch.setattr(Sampler, "choose", counted)
+    at_once = run()
+    assert [step.tokens for step in at_once] == [step.tokens for step in row_by_row]
+    assert rows == [1 + len(step.nodes) for step in at_once]
+    assert any(step.accepted for step in at_once)

@@ -2,15 +2,12 @@ import pickle
 from itertools import accumulate
 
 import pytest
-import torch
 
 import rest_demo
 from rest_demo import Datastore, Drafter, DraftTree, Settings, Step, UserError
-from rest_demo.decoding import loop
 from rest_demo.drafting.registry import DRAFTERS
-from rest_demo.model.sampling import Sampler
+from rest_demo.model import hardware
 from rest_demo.racing import engine
-from rest_demo.racing.verdict import judge
 from rest_demo.settings import ModelChoice, Request
 from tests import tiny
 
@@ -35,7 +32,7 @@ def test_lanes_take_turns_and_each_pays_for_its_own_work(monkeypatch):
             return super().draft(tokens)
 
     model.runner.forward = timed
-    monkeypatch.setattr(loop, "now", lambda device: clock[0])
+    monkeypatch.setattr(hardware, "clock", lambda: clock[0])
     steps, lanes = tiny.lanes(model, PROMPT, {"slow": Slow, "plain": Drafter}, max_new_tokens=17)
     lead = accumulate(len(step.tokens) * (1 if step.lane == "slow" else -1) for step in steps)
     assert max(map(abs, lead)) == 4
@@ -48,16 +45,6 @@ def test_one_token_has_no_speedup():
     drafters = {"blend": DRAFTERS["blend"], "plain": Drafter}
     _, lanes = tiny.lanes(tiny.model(), PROMPT, drafters, max_new_tokens=1)
     assert (lanes["blend"].speedup, lanes["blend"].verdict.kind) == (None, "identical")
-
-
-@pytest.mark.parametrize(("gap", "kind"), [(1e-5, "near_tie"), (0.5, "mismatch")])
-def test_rounding_is_told_from_a_bug(gap, kind):
-    model, logits = tiny.model(), torch.zeros(1, 1, 32)
-    logits[0, 0, 7:9] = torch.tensor([9, 9 - gap])
-    model.runner.forward = lambda *args: logits
-    verdict = judge(model, Sampler(Settings()), PROMPT, [1, 2, 8, 3], [1, 2, 7, 3])
-    assert (verdict.kind, verdict.position) == (kind, 2)
-    assert verdict.gap == pytest.approx(gap, rel=0.1)
 
 
 def test_a_drafters_nonsense_is_dropped():
@@ -102,6 +89,15 @@ def test_details_say_where_each_node_came_from():
         for match in step.matches:
             hits = {passages[row.passage].match for row in match.rows if row.hit}
             assert hits == {"".join(match.suffix)}
+
+
+def test_a_sampled_token_is_among_its_choices_however_unlikely():
+    steps, _ = tiny.lanes(
+        tiny.model(), PROMPT, {"p": Drafter}, details=True, temperature=5, max_new_tokens=12
+    )
+    for step in steps:
+        assert {choice.token: choice.p for choice in step.choices[0]}[step.tokens[0]] > 0
+    assert {len(step.choices[0]) for step in steps} == {5, 6}
 
 
 def test_the_request_and_every_record_can_be_pickled(tiny_folder):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM
@@ -17,9 +19,13 @@ def test_greedy_output_equals_generate(name):
     expected = tiny.reference(network, model.encode_prompt(prompt, settings), 40)
     corpus = [model.tokenizer.encode(CODE), expected[5:25]]
     store = Datastore.from_token_lists("code", corpus, model.vocabulary)
-    drafters = ("blend", "rest", "lookup", "model", "plain")
-    *_, result = rest_demo.race(model, prompt, drafters, [store], settings, draft_model=model)
-    for name, lane in result.lanes.items():
+    drafters = ("blend", "rest", "lookup", "plain")
+    *_, result = rest_demo.race(model, prompt, drafters, [store], settings)
+    # A model that drafts for itself saves nothing, so only a fixed size makes it guess.
+    fixed = replace(settings, draft_tokens=3)
+    *_, itself = rest_demo.race(model, prompt, ["model"], [], fixed, draft_model=model)
+    assert itself.lanes["model"].tokens_per_pass > 3
+    for name, lane in (result.lanes | itself.lanes).items():
         assert lane.token_ids == expected
         assert lane.text == model.tokenizer.decode(expected, skip_special_tokens=True)
-        assert lane.tokens_per_pass > 1.1 or name in ("plain", "model")
+        assert lane.tokens_per_pass > 1.1 or name == "plain"

@@ -68,3 +68,11 @@ def test_any_value_anywhere_is_read_or_refused(tmp_path, data, value):
         assert build_trace(read_trace(tmp_path / "t.json"))["version"] == 1
     except UserError as error:
         assert "t.json" in str(error)
+
+
+def test_the_sample_that_the_page_shares_is_cut_at_its_stop_string():
+    path = SAMPLE.with_name("trace-stop.json")
+    trace = build_trace(read_trace(path))
+    assert trace == json.loads(path.read_text(encoding="utf-8"))
+    own = [step for step in trace["steps"] if step["lane"] == "lookup"]
+    assert len(trace["token_ids"]) < sum(len(step["tokens"]) for step in own)

@@ -109,3 +109,15 @@ def test_a_draft_model_is_used_when_it_is_cheap_whatever_its_width(seconds, draf
     steps, lanes = tiny.lanes(tiny.model(), [31, 1], drafters, (), draft, max_new_tokens=20)
     assert any(step.nodes for step in steps) == drafts
     assert lanes["model"].verdict.kind == "identical"
+
+
+@pytest.mark.parametrize("acceptance", ["coupled", "rejection"])
+def test_a_draft_model_may_lack_tokens_that_the_text_holds(acceptance):
+    settings = {"temperature": 2, "repetition_penalty": 1.2, "acceptance": acceptance}
+    drafters = {name: DRAFTERS[name] for name in ("model", "plain")}
+    draft = tiny.model(vocab_size=24)
+    steps, lanes = tiny.lanes(
+        tiny.model(), [1, 31], drafters, (), draft, max_new_tokens=30, draft_tokens=2, **settings
+    )
+    assert max(lanes["model"].token_ids) >= 24 > max(n.token for s in steps for n in s.nodes)
+    assert lanes["model"].verdict.kind in ("identical", "different_draw")
