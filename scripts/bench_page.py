@@ -24,7 +24,6 @@ from rest_demo.settings import ModelChoice, Settings
 from rest_demo.tracing.records import Step
 from rest_demo.ui import launch
 from rest_demo.ui.limits import Limits
-from rest_demo.ui.player import DRAWING_SECONDS
 from rest_demo.ui.server import Server
 
 LAG_MS, SCRUB_MS = 150, 100
@@ -69,8 +68,7 @@ class Timed(Server):
                 made = time.time() * 1000
                 yield record
                 if isinstance(record, Step):
-                    waited, pause = time.time() * 1000 - made, DRAWING_SECONDS * 1000
-                    self.costs.append(waited - pause if waited >= pause else waited)
+                    self.costs.append(time.time() * 1000 - made)
                     if record.lane == "blend":
                         self.made[record.index] = made
                         self.tokens += len(record.tokens)

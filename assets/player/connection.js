@@ -20,9 +20,18 @@
   const names = `${secret}.${random()}`;
   const send = window.fetch.bind(window);
   let online = true;
+  let leaving = false;
   let timer = null;
+  const banner = Object.assign(document.createElement("p"), {
+    className: "rd-offline",
+    role: "alert",
+    textContent: "No connection to the server. Trying again. What is on the page is kept, and still plays.",
+  });
 
   const report = (reached) => {
+    if (leaving) return;
+    if (reached) banner.remove();
+    else if (!banner.isConnected) document.body.append(banner);
     if (reached !== online) dispatchEvent(new Event(reached ? "rd-online" : "rd-offline"));
     online = reached;
     clearTimeout(timer);
@@ -48,9 +57,12 @@
     return reply;
   };
   addEventListener("pagehide", () => {
-    online = false; // the browser is about to cut the streams, which is no news
+    leaving = true; // the browser is about to cut the streams, which is no news
     tell("DELETE", { keepalive: true });
   });
-  addEventListener("pageshow", (event) => event.persisted && visit());
+  addEventListener("pageshow", (event) => {
+    leaving = false;
+    if (event.persisted) visit();
+  });
   visit();
 }

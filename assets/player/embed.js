@@ -1,43 +1,99 @@
 // The player inside Gradio. rest_demo/ui/player.py is the other end, and describes the value.
 
 import { reducedMotion } from "./dom.js";
+import { keptRun, packRun, storeRun } from "./kept-run.js";
+import { beforeLeaving } from "./kept.js";
 import { createPlayer } from "./player.js";
 
 const LINE_START = /\[(\d+),(\d+),/y;
-const LOST = "The run broke off before its end. What arrived is kept. Try again.";
+const LAST_KINDS = ["result", "end", "error"];
+const CAUSES = {
+  failed: "The run broke off",
+  offline: "The connection to the server broke",
+  reloaded: "The page was reloaded",
+};
 
 export function mount({ element, props, watch }) {
   const player = createPlayer(element);
-  let run = 0;
+  let id = 0; // of the latest run that the server spoke of
   let next = 0; // the number of the first line of that run that has not been read
+  let made = null; // the last Run that was made in this tab
+  let underWay = false; // a run is waiting or being written
+  let broken = ""; // the words for how it broke off, if it did
+  let mayResume = false; // a connection that was only silent can still bring the rest
 
   function read() {
-    const lines = unread(props.value ?? "");
-    for (const [id, number, kind, data] of lines) {
-      if (id !== run) {
+    for (const [lineId, number, kind, data] of unread(props.value ?? "")) {
+      if (lineId !== id) {
         // A request that is refused outright leaves the run under way as it is.
         if (kind === "error" && number === 0) {
           player.complain(data.message);
           return reveal();
         }
-        [run, next] = [id, 0];
+        [id, next, underWay, mayResume] = [lineId, 0, kind !== "recording", false];
       }
       if (number > next) {
         next = Infinity;
-        return player.receive("error", { message: LOST });
+        return breakOff("failed");
       }
       next += 1;
-      if (kind === "recording") player.fetch(data.url, { autoplay: true });
-      else player.receive(kind, data);
+      if (kind === "recording") open(data.url);
+      else receive(kind, data);
       if (number === 0 && kind !== "recording") reveal();
     }
   }
 
+  function receive(kind, data) {
+    if (mayResume) {
+      if (next > 1 && made?.id === id) player.resume(made);
+      [underWay, mayResume] = [true, false];
+    }
+    broken = "";
+    player.receive(kind, data);
+    if (kind === "header") {
+      made = Object.assign(player.run, { id });
+      document.querySelector("#startup:has(.rd-failed)")?.style.setProperty("display", "none");
+    }
+    if (LAST_KINDS.includes(kind)) end();
+  }
+
+  function end() {
+    if (underWay && made) packRun(made);
+    underWay = mayResume = false;
+  }
+
+  function breakOff(cause) {
+    broken = explain(cause);
+    player.receive("error", { message: broken });
+    end();
+  }
+
+  function explain(cause) {
+    const tokens = made?.id === id ? made.own.steps.flatMap((step) => step.tokens).length : 0;
+    const when = tokens
+      ? `after token ${tokens}. What arrived is kept, and so are`
+      : "before the run’s first token. You still have";
+    return `${CAUSES[cause]} ${when} your prompt and settings. Press Generate to run it again.`;
+  }
+
+  /** Show the run from before a reload, or else the recording. */
+  async function open(url) {
+    const opening = id;
+    player.offer(url);
+    const { trace, state, message } = await keptRun();
+    if (id === opening) {
+      if (trace && player.load(trace, { state })) packRun((made = player.run));
+      else await player.fetch(url, { autoplay: true });
+      if (message && id === opening) player.complain(message);
+    }
+    beforeLeaving(() => storeRun(made, underWay ? explain("reloaded") : broken));
+  }
+
   /** On a phone, or under open settings, the answer to a click would be out of sight. */
   function reveal() {
-    const hidden = player.element.getBoundingClientRect().top - innerHeight / 2;
-    if (hidden > 0)
-      scrollBy({ top: hidden + innerHeight / 4, behavior: reducedMotion() ? "instant" : "smooth" });
+    const top = player.element.querySelector(".rp-top");
+    top.style.scrollMargin = "4rem 0 calc(var(--rd-window, 100vh) / 2)"; // room for the notice and the race
+    top.scrollIntoView({ block: "nearest", behavior: reducedMotion() ? "instant" : "smooth" });
   }
 
   /** Reads backwards from the end, so that old lines cost nothing. */
@@ -46,16 +102,31 @@ export function mount({ element, props, watch }) {
     for (let end = value.length - 1; end > 0;) {
       const start = value.lastIndexOf("\n", end - 1) + 1;
       LINE_START.lastIndex = start;
-      const [, id, number] = LINE_START.exec(value).map(Number);
-      if (id < run || (id === run && number < next)) break; // a replaced run may still be speaking
+      const [, lineId, number] = LINE_START.exec(value).map(Number);
+      if (lineId < id || (lineId === id && number < next)) break; // a replaced run may still be speaking
       lines.unshift(JSON.parse(value.slice(start, end)));
       end = start - 1;
     }
     return lines;
   }
 
-  player.element.addEventListener("lost", () => player.receive("error", { message: LOST }));
-  player.element.addEventListener("halt", player.halt);
+  /** Heard here and not through Gradio, which runs no listener once its connection is lost. */
+  function onClick(event) {
+    if (event.target.closest("#race-stop")) {
+      player.halt();
+      end();
+    }
+    // The second click of a double click would replace the run that the first one began.
+    if (event.detail > 1 && event.target.closest("#race-generate, .race-example")) event.stopPropagation();
+  }
+
+  document.addEventListener("click", onClick, { capture: true });
+  player.element.addEventListener("lost", () => breakOff("failed"));
+  addEventListener("rd-offline", () => {
+    if (!underWay) return;
+    breakOff("offline");
+    mayResume = true;
+  });
   watch("value", read);
   read();
 }

@@ -23,8 +23,9 @@ export function createFiles(playback, { load, report }) {
     el("button", { type: "button", class: "rp-quiet", title, onclick }, text);
   const saveTrace = async () =>
     save(`${name()}.json`, "application/json", JSON.stringify(playback.run.toTrace()));
+  const place = () => ({ lane: playback.lane.name, step: playback.index });
   const savePage = async () =>
-    save(`${name()}.html`, "text/html", await standalonePage(playback.run.toTrace(), playback.index));
+    save(`${name()}.html`, "text/html", await standalonePage(playback.run.toTrace(), place()));
   const served = !import.meta.url.startsWith("data:"); // an exported page has no files to copy
   const savers = [
     button("Save trace", "Download this run as JSON, which loads back here", attempt(saveTrace)),

@@ -33,6 +33,10 @@ export class Playback {
     return this.run.state !== "live" && this.time >= this.run.end;
   }
 
+  get #keepingUp() {
+    return this.playing && this.#following && this.speed / this.slowdown >= 1;
+  }
+
   open(run) {
     Object.assign(this, { run, lane: run.own, time: 0, index: -1, node: null, slowdown: 1 });
     this.#paced = false;
@@ -44,8 +48,7 @@ export class Playback {
   /** Call when a live run has grown or ended. */
   grown() {
     this.#pace();
-    const keepingUp = this.playing && this.#following && this.speed / this.slowdown >= 1;
-    if (keepingUp) this.#advanceTo(this.run.own.end);
+    if (this.#keepingUp) this.#advanceTo(this.run.own.end);
     this.changed();
   }
 
@@ -115,8 +118,10 @@ export class Playback {
   #tick() {
     const now = performance.now();
     const seconds = Math.min(now - this.#ticked, LONGEST_TICK_MS) / 1000;
-    this.#advanceTo(this.time + (seconds * this.speed) / this.slowdown);
     this.#ticked = now;
+    // At the live edge, the server's tick alone says when to draw: see rest_demo/ui/ticks.py.
+    if (this.run.state !== "live" || !this.#keepingUp)
+      this.#advanceTo(this.time + (seconds * this.speed) / this.slowdown);
   }
 
   #advanceTo(wanted) {

@@ -97,9 +97,12 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     say(error.message, true);
   }
 
-  function show({ step, panel } = {}) {
+  function show({ step, lane, panel } = {}) {
     views.inspector?.show(panel);
-    if (playback.run) playback.toEnd(step);
+    const { run } = playback;
+    if (!run) return;
+    playback.toEnd(step);
+    if (run.lanes.has(lane) && step != null) playback.select(run.lanes.get(lane), step);
   }
 
   /** A trace that the viewer chose must not replace a run that is still being written. */
@@ -109,23 +112,23 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     else load(trace);
   }
 
-  /** A trace that cannot be read is reported, and what was on show stays. */
+  /** A trace that cannot be read is reported, and what was on show stays. Returns whether it opened. */
   function load(trace, view = {}) {
     requests += 1;
     try {
-      playback.open(Run.fromTrace(trace));
+      playback.open(Run.fromTrace(trace, view.state));
     } catch (error) {
       report(error);
-      return;
+      return false;
     }
     say("");
     show(view);
     if (view.autoplay && !reducedMotion()) playback.play();
+    return true;
   }
 
   async function fetchTrace(url, view) {
     const request = ++requests;
-    if (view?.autoplay) offer.onclick = () => fetchTrace(url, view);
     const trace = await fetch(url)
       .then((response) => (response.ok ? response.json() : null))
       .catch(() => null);
@@ -151,18 +154,32 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     else playback.grown();
   }
 
+  /** Go on with a live run that was given up for lost, if it is still on show. */
+  function resume(run) {
+    if (run !== playback.run) return;
+    run.state = "live";
+    say("");
+    playback.toEnd();
+  }
+
   /** Stop at once, even if the server is gone. Playback can outlast a run, and stops too. */
   function halt() {
     if (playback.run?.state === "live") receive("end", {});
     else playback.pause();
+    if (!notice.matches(".rp-error")) say("");
   }
 
   return {
     element: root,
+    get run() {
+      return playback.run;
+    },
+    offer: (url) => (offer.onclick = () => fetchTrace(url, { autoplay: true })),
     load,
     fetch: fetchTrace,
     show,
     receive,
+    resume,
     halt,
     complain: (message) => say(message, true),
   };

@@ -1,20 +1,20 @@
-// One run's records, indexed for drawing. A lane's time starts when its prompt pass ends.
+// One run's records, indexed for drawing. A lane's time starts when its prefill ends.
 
 import { joinTrace, readHeader, readResults, readStep, splitTrace, TraceError } from "./trace.js";
 
 class Lane {
   steps = [];
   times = []; // when each step ended
-  totals = []; // tokens written by then, without the prompt pass's
-  credits = []; // accepted tokens by then, for each source
+  totals = []; // tokens written by then, without the prefill's
+  credits = []; // accepted tokens by then, as a Map by source
 
   constructor(name) {
     this.name = name;
   }
 
   add(step) {
-    const credits = { ...this.credits.at(-1) };
-    for (const [, node] of acceptedPath(step)) credits[node.source] = (credits[node.source] ?? 0) + 1;
+    const credits = new Map(this.credits.at(-1));
+    for (const [, { source }] of acceptedPath(step)) credits.set(source, (credits.get(source) ?? 0) + 1);
     this.steps.push(step);
     this.times.push(step.clock - this.steps[0].clock);
     this.totals.push(step.index ? this.totals.at(-1) + step.tokens.length : 0);
@@ -68,9 +68,9 @@ export class Run {
     this.#source = { header, steps: [], lanes: {} };
   }
 
-  static fromTrace(trace) {
+  static fromTrace(trace, state = "recorded") {
     const { header, steps, lanes } = splitTrace(trace);
-    const run = new Run(header, "recorded");
+    const run = new Run(header, state);
     for (const step of steps) run.add(step);
     if (!run.own.steps.length)
       throw new TraceError("This trace has no steps: its run was stopped before the first token.");
@@ -128,7 +128,7 @@ export function acceptedPath(step) {
   return [...step.nodes.entries()].filter(([, node]) => node.fate === "accepted").slice(0, step.accepted);
 }
 
-/** The token that the model added itself, as a node that hangs from the accepted path. */
+/** The bonus token, which the model added itself, as a node that hangs from the accepted path. */
 export function ownToken(step) {
   const token = step.tokens[step.accepted];
   if (token === undefined) return null;

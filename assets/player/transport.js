@@ -55,7 +55,7 @@ export function createTransport(playback) {
       speed,
     ),
     el("div", { class: "rp-now" }, place, words),
-    el("span", { class: "rp-axis" }, "tokens a pass"),
+    el("span", { class: "rp-axis" }, "tokens per pass"),
     el(
       "div",
       { class: "rp-timeline", title: "Tokens from each pass. Drag to scrub." },
@@ -96,9 +96,13 @@ export function createTransport(playback) {
       play.title = play.ariaLabel = action;
       play.querySelector("path").setAttribute("d", ICONS[playing ? "pause" : "play"]);
     }
-    const whose = lane === run.own ? "Step" : `${laneName(lane.name)}, step`;
+    const { methods } = run.header;
+    const whose = lane === run.own ? "Step" : `${laneName(lane.name, methods)}, step`;
     write(place, step ? `${whose} ${step.index} of ${lane.steps.length - 1}` : "Step 0");
-    write(words, step ? caption(step) : run.state === "live" ? "Reading the prompt…" : "No step was made");
+    write(
+      words,
+      step ? caption(step, methods) : run.state === "live" ? "Reading the prompt…" : "No step was made",
+    );
     slider.max = slots() - 1;
     slider.value = playback.index;
     slider.ariaValueText = `${place.textContent}: ${words.textContent}`;

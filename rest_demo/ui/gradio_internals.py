@@ -28,7 +28,7 @@ def event_data(sent: gr.EventData) -> Any:
 
 def caller_is_waiting() -> bool:
     """Gradio closes a generator whose caller has left, but a plain function has to ask."""
-    page, event_id = LocalContext.blocks.get(), LocalContext.event_id.get()
+    page, event_id = LocalContext.blocks.get(None), LocalContext.event_id.get(None)
     event = page and event_id and page._queue.event_ids_to_events.get(event_id)
     return bool(event and event.alive)
 

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import sys
-import tempfile
 import time
 import webbrowser
 from collections.abc import Callable
@@ -21,7 +20,7 @@ from starlette.middleware import Middleware
 
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
-from rest_demo.ui import gradio_internals, page, theme, visitors
+from rest_demo.ui import gradio_internals, page, scratch, theme, visitors
 from rest_demo.ui.gpu import ZERO_GPU
 from rest_demo.ui.guard import Guard
 from rest_demo.ui.server import Server
@@ -42,9 +41,8 @@ def launch(
     for name in ("SIGTERM", "SIGHUP"):  # these too must remove the visitors' uploads
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    private = tempfile.TemporaryDirectory(prefix="rest-demo-", ignore_cleanup_errors=True)
-    with private, suppress(KeyboardInterrupt):
-        os.environ["GRADIO_TEMP_DIR"] = private.name  # the default is shared by every Gradio app
+    with scratch.while_serving() as private, suppress(KeyboardInterrupt):
+        os.environ["GRADIO_TEMP_DIR"] = str(private)  # the default is shared by every Gradio app
         if ZERO_GPU:
             load()  # ZeroGPU emulates CUDA on this thread only, and packs the weights at launch
         blocks = listen(server, host, port, share)

@@ -17,7 +17,13 @@ class Limits:
     prompt_limit: int = _limit(20_000, "the most characters in a prompt", 1, MAX_PROMPT_CHARACTERS)
     queue_limit: int = _limit(32, "the most runs that may wait for the device", 0, 500)
 
-    def check_tokens(self, tokens: int, fix: str = "Ask for fewer.") -> None:
+    def check_tokens(self, tokens: object, fix: str = "Ask for fewer.") -> None:
+        """Call it before `Settings` sees the number, which would state a wider range."""
+        if not isinstance(tokens, int) or isinstance(tokens, bool) or tokens < 1:
+            raise UserError(
+                f"New tokens must be a whole number from 1 to {self.token_limit:,}, "
+                f"not {tokens!r:.40}."
+            )
         if tokens > self.token_limit:
             raise UserError(
                 f"This server writes at most {self.token_limit:,} new tokens, not {tokens:,}. {fix}"

@@ -25,25 +25,18 @@ from rest_demo.ui.server import Server
 def build(server: Server) -> gr.Blocks:
     def report_startup(visitor: gr.Request) -> Iterator[Any]:
         visitors.key(visitor)  # so that this session is known as that tab's
-        try:
-            for status in server.loading():
-                yield _notice(f"Live runs start when the model is ready. {status.message}")
-            yield gr.HTML("", visible=False)
-        except UserError as error:
-            yield _notice(str(error))
+        yield from startup_notices(server)
 
     def leave(name: str) -> None:
         """Drop all that is filed under a visitor's key, or under one of Gradio's sessions."""
-        visitor = gr.Request(session_hash=name)
-        server.stop(visitor)
-        uploads.forget(visitor)
+        server.end_runs(name)
+        uploads.forget(name)
         gradio_internals.drop_session(blocks, name)
 
     def disconnect(visitor: gr.Request) -> None:
         """A tab's run ends with its connection. Its uploads wait, in case it comes back."""
         session = str(visitor.session_hash)
-        if tab := visitors.disconnect(session):
-            server.stop(gr.Request(session_hash=tab))
+        server.end_runs(visitors.disconnect(session))
         leave(session)
 
     with gr.Blocks(title="REST Demo", analytics_enabled=False, fill_width=True) as blocks:
@@ -60,7 +53,7 @@ def build(server: Server) -> gr.Blocks:
                 experiments_tab.build(server)
             with gr.Tab("Datastores", id="datastores"):
                 shelf = datastores_tab.build(server)
-        datastores_tab.link(server, shelf, race.datastores, tabs)
+        datastores_tab.link(server, shelf, race, tabs)
         api.build(server)
         blocks.load(
             report_startup,
@@ -69,10 +62,25 @@ def build(server: Server) -> gr.Blocks:
             concurrency_limit=None,
             api_visibility="private",
         )
+        restore_tab = theme.call("player/controls.js", "restoreTab")
+        blocks.load(None, outputs=tabs, js=restore_tab, api_visibility="private")
         blocks.unload(disconnect)
     visitors.watch(leave)
     return blocks
 
 
-def _notice(text: str) -> gr.HTML:
-    return gr.HTML(f'<p role="status">{html.escape(text)}</p>', visible=True)
+def startup_notices(server: Server) -> Iterator[gr.HTML]:
+    """The start-up's progress or failure, beside any warning, which stays once it is over."""
+    try:
+        for status in server.loading():
+            progress = f"Live runs start when the model is ready. {status.message}"
+            yield _notice(progress, server.startup.warning)
+        yield _notice(server.startup.warning)
+    except UserError as error:
+        # A later run may try again and succeed. embed.js then hides this, by its class.
+        yield _notice(str(error), server.startup.warning, kind="rd-failed")
+
+
+def _notice(*texts: str | None, kind: str = "") -> gr.HTML:
+    lines = [f'<p role="status" class="{kind}">{html.escape(text)}</p>' for text in texts if text]
+    return gr.HTML("".join(lines), visible=bool(lines))

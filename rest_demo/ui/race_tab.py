@@ -1,24 +1,28 @@
 """The Race tab: a prompt, examples and settings, above the player."""
 
+import html
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import gradio as gr
 from gradio.components import Component
+from gradio.events import Dependency
 
 from rest_demo.paths import ASSETS
 from rest_demo.settings import Settings
 from rest_demo.tracing.records import Record
-from rest_demo.ui import gradio_internals, player, race_settings
+from rest_demo.ui import gradio_internals, player, race_settings, theme, visitors
 from rest_demo.ui.server import Server
 
 FIRST_SCREEN = ASSETS / "recordings" / "first-screen.json"
-SWITCH = [("REST (paper)", "rest"), ("REST + context", "blend")]
+SWITCH = ("rest", "blend")  # the drafters that are offered outside the settings too
 
 _QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-_TELL_PLAYER = "() => document.querySelector('#race-player .rp')?.dispatchEvent(new Event('{}'))"
+_TELL_LOST = "() => document.querySelector('#race-player .rp')?.dispatchEvent(new Event('lost'))"
+
+Listen = Callable[..., Dependency]  # such as a button's `click`
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class RaceTab:
 
     prompt: gr.Textbox
     datastores: gr.CheckboxGroup
+    drafter: gr.Radio
+    switch: gr.Radio
+    race_after: Callable[[Dependency], None]  # start a race whenever that listener has run
 
 
 def examples() -> list[Example]:
@@ -62,61 +69,95 @@ def build(server: Server) -> RaceTab:
         stop = gr.Button("Stop", elem_id="race-stop")
     with gr.Row(elem_id="race-choices"):
         switch = gr.Radio(
-            SWITCH,
-            value=server.drafter if server.drafter in dict(SWITCH).values() else None,
+            race_settings.choices(SWITCH),
+            value=server.drafter if server.drafter in SWITCH else None,
             label="Method",
             container=False,
             elem_id="race-switch",
         )
         buttons = [gr.Button(each.name, size="sm", elem_classes="race-example") for each in offered]
-    with gr.Accordion("Settings", open=False, elem_id="race-settings"):
+    with gr.Accordion("Settings", open=False, elem_id="race-settings") as fold:
         form = race_settings.build(server)
     screen = player.embed("race-player", FIRST_SCREEN)
+    filled = [prompt, switch, *form.inputs]
+    restored, note_on = _keep_across_reloads(filled)
 
     def start_race(values: dict[Component, Any], visitor: gr.Request) -> Iterator[str]:
+        key = visitors.key(visitor)
+
         def start() -> Iterator[Record]:
-            request = server.request(
-                visitor,
-                values[prompt] or "",
-                form.settings(values),
-                form.drafters(values),
-                values[form.datastores],
-            )
-            server.stop(visitor)  # a new run replaces the one under way
-            return server.stream(visitor, request)
+            settings = form.settings(values)
+            limits = replace(server.limits, token_limit=server.max_new_tokens)
+            limits.check_tokens(settings.get("max_new_tokens", 1))
+            text, datastores = values[prompt] or "", values[form.datastores]
+            request = server.request(key, text, settings, form.drafters(values), datastores)
+            server.end_runs(key)  # a new run replaces the one under way
+            return server.stream(key, request)
 
-        yield from player.feed(start, player.is_local(visitor))
+        yield from player.feed(start, race_settings.reword)
 
-    def offer(ticked: list[str], visitor: gr.Request) -> Any:
-        """Catch up with the Datastores tab. A removed datastore must not stay ticked."""
-        names = list(server.offered(visitor))
-        if set(ticked) <= set(names):
-            return gr.update(choices=names)
-        return gr.update(choices=names, value=[name for name in ticked if name in names] or names)
+    def stop_race(visitor: gr.Request) -> None:
+        server.end_runs(visitors.key(visitor))
 
-    filled = [prompt, form.drafter, switch, *form.controls.values()]
-    starts = [generate.click, prompt.submit]
-    for example, button in zip(offered, buttons, strict=True):
-        values = json.dumps(_values(example, server, form))
-        starts.append(button.click(None, outputs=filled, js=f"() => {values}", **_QUIET).then)
-    for listen in starts:
+    def race_on(listen: Listen) -> None:
+        note_on(listen)
         listen(
             start_race,
             {prompt, *form.inputs},
             screen,
             trigger_mode="multiple",
             concurrency_limit=None,
+            preprocess=False,  # Gradio would check the datastores against its session's old list
             **_QUIET,
-        ).failure(None, js=_TELL_PLAYER.format("lost"), **_QUIET)
-    stop.click(server.stop, concurrency_limit=None, **_QUIET)
-    stop.click(None, js=_TELL_PLAYER.format("halt"), **_QUIET)
+        ).failure(None, js=_TELL_LOST, **_QUIET)
 
-    switch.input(None, switch, form.drafter, js="(name) => name", **_QUIET)
-    on_switch = f"(name) => {json.dumps([name for _, name in SWITCH])}.includes(name) ? name : null"
+    race_on(generate.click)
+    race_on(prompt.submit)
+    for example, button in zip(offered, buttons, strict=True):
+        values = json.dumps(_values(example, server, form))
+        race_on(button.click(None, outputs=filled, js=f"() => {values}", **_QUIET).then)
+    stop.click(stop_race, concurrency_limit=None, **_QUIET)  # embed.js stops the player
+
+    note_on(switch.input(None, switch, form.drafter, js="(name) => name", **_QUIET).then)
+    on_switch = f"(name) => {json.dumps(SWITCH)}.includes(name) ? name : null"
     form.drafter.input(None, form.drafter, switch, js=on_switch, **_QUIET)
-    if isinstance(tab, gr.Tab):
-        tab.select(offer, form.datastores, form.datastores, **_QUIET)
-    return RaceTab(prompt, form.datastores)
+    note_on(fold.collapse)
+    note_on(_follow_datastores(server, form.datastores, tab, restored).then)
+    return RaceTab(prompt, form.datastores, form.drafter, switch, lambda done: race_on(done.then))
+
+
+def _keep_across_reloads(controls: list[Component]) -> tuple[Dependency, Callable[[Listen], Any]]:
+    """Returns the listener that restores them, and a way to note their values at an event."""
+    defaults = {control.elem_id: control.value for control in controls}
+    restore = theme.call("player/controls.js", "restoreControls", defaults)
+    note = theme.call("player/controls.js", "noteControls", list(defaults))
+    restored = gradio_internals.current_page().load(None, outputs=controls, js=restore, **_QUIET)
+    return restored, lambda listen: listen(None, controls, js=note, **_QUIET)
+
+
+def _follow_datastores(
+    server: Server, chosen: gr.CheckboxGroup, tab: gr.Tab, restored: Dependency
+) -> Dependency:
+    """Keep the list in step with the Datastores tab, and with uploads from before a reload."""
+
+    def offer(ticked: list[str], visitor: gr.Request) -> Any:
+        """A removed datastore must not stay ticked."""
+        names = list(server.offered(visitors.key(visitor)))
+        if all(name in names for name in ticked):
+            return gr.update(choices=names)
+        return gr.update(choices=names, value=[name for name in ticked if name in names] or names)
+
+    def offer_again(ticked: list[str], visitor: gr.Request) -> Any:
+        if gone := [
+            str(name) for name in ticked if name not in server.offered(visitors.key(visitor))
+        ]:
+            told = f"The server no longer has {', '.join(gone)}. Add it again under Datastores."
+            gr.Warning(html.escape(told), duration=None, title="A datastore has gone")
+        return offer(ticked, visitor)
+
+    options = _QUIET | {"preprocess": False, "concurrency_limit": None}
+    restored.then(offer_again, chosen, chosen, **options)
+    return tab.select(offer, chosen, chosen, **options)
 
 
 def _values(example: Example, server: Server, form: race_settings.Form) -> list[Any]:
@@ -125,4 +166,5 @@ def _values(example: Example, server: Server, form: race_settings.Form) -> list[
     settings |= example.settings
     settings["max_new_tokens"] = min(settings["max_new_tokens"], server.max_new_tokens)
     shown = [race_settings.shown(name, settings[name]) for name in form.controls]
-    return [example.prompt, example.drafter, example.drafter, *shown]
+    switch = example.drafter if example.drafter in SWITCH else None
+    return [example.prompt, switch, example.drafter, form.datastores.value, True, *shown]

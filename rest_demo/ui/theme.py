@@ -70,6 +70,12 @@ def url(path: Path) -> str:
     return "gradio_api/file=" + quote(path.as_posix())
 
 
+def call(module: str, function: str, *arguments: Any) -> str:
+    """A listener's `js`: call a module under assets/ with `arguments`, then the inputs' values."""
+    loaded = f'await import(new URL("{url(ASSETS / module)}", document.baseURI))'
+    return f"async (...values) => ({loaded}).{function}(...{json.dumps(arguments)}, values)"
+
+
 def widget(module: str, value: str = "", events: Sequence[str] = (), **options: Any) -> gr.HTML:
     """An empty element for the `mount` function of an ES module under assets/ to fill.
 

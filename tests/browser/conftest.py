@@ -37,6 +37,7 @@ def new_page(browser):
     """Opens a blank page for a new visitor; its arguments go to `browser.new_context`.
 
     The test fails on a console error, and on a request for another host, which is not sent.
+    With `network_fails` only an uncaught error counts, because a cut is logged as an error too.
     """
     contexts, problems = [], []
 
@@ -52,13 +53,14 @@ def new_page(browser):
         if message.type == "error":
             problems.append(f"{message.text} ({message.location['url']})")
 
-    def open_page(**options):
+    def open_page(network_fails=False, **options):
         context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
         context.route(is_foreign, refuse)
         page = context.new_page()
-        page.on("console", note)
+        if not network_fails:
+            page.on("console", note)
         page.on("pageerror", lambda error: problems.append(str(error)))
         return page
 

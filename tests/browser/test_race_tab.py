@@ -71,20 +71,23 @@ def test_a_visitor_who_is_refused_can_play_the_recording(race):
 
 def test_an_example_runs_in_one_click_and_stop_and_bad_input_lose_nothing(race):
     example = next(each for each in examples() if each.settings.get("acceptance") == "rejection")
-    race.get_by_role("button", name=example.name).click()
+    race.get_by_role("button", name="Settings").click()
+    race.get_by_label("Race plain decoding").uncheck()
+    race.get_by_label("smollm2-answers").first.uncheck()
+    race.get_by_role("button", name=example.name).dblclick()
     expect(race.locator(".rp[data-state=live] [data-fate]").nth(3)).to_be_attached()
     race.get_by_role("button", name="Stop").click()
     expect(race.locator(".rp-verdict")).to_contain_text("Stopped early")
     stopped = saved_trace(race)
     assert (stopped["prompt"], stopped["lanes"]) == (example.prompt, {})
     assert example.settings.items() <= stopped["settings"].items()
+    assert (stopped["drafters"], len(stopped["datastores"])) == ([example.drafter, "plain"], 1)
 
     generate(race, " ")
     expect(race.locator(".rp-notice")).to_contain_text("The prompt is empty")
-    race.get_by_role("button", name="Settings").click()
     race.get_by_label("Tree size").fill("lots")
     generate(race, "Count to ten.")
-    expect(race.locator(".rp-notice")).to_contain_text("must be a whole number from 0 to 128")
+    expect(race.locator(".rp-notice")).to_contain_text("Tree size must be a whole number")
     assert saved_trace(race) == stopped
 
     race.get_by_label("Tree size").fill("4")
@@ -97,6 +100,20 @@ def test_an_example_runs_in_one_click_and_stop_and_bad_input_lose_nothing(race):
     expect(race.locator(f"{FINISHED} [data-lane=rest]")).to_contain_text("6 tokens")
     expect(race.locator(".rp-notice")).to_be_hidden()
     assert saved_trace(race)["drafters"] == ["rest"]
+
+
+def test_a_reload_in_mid_run_keeps_the_run_and_settings_that_were_never_unfolded(new_page, site):
+    race = new_page(network_fails=True, reduced_motion="reduce")
+    race.goto(site)
+    expect(race.locator("#race-player .rp-badge")).to_have_text("Recorded run")
+    example = next(each for each in examples() if "temperature" in each.settings)
+    race.get_by_role("button", name=example.name).click()
+    expect(race.locator(".rp[data-state=live] [data-fate]").first).to_be_attached()
+    race.reload()
+    expect(race.locator("#race-player .rp-notice")).to_contain_text("reloaded after token")
+    assert saved_trace(race)["prompt"] == example.prompt
+    race.get_by_role("button", name="Settings").click()
+    expect(race.get_by_label("Temperature")).to_have_value(str(example.settings["temperature"]))
 
 
 @pytest.mark.skipif(not AXE.exists(), reason="axe-core is not installed: run `npm ci`")

@@ -1,0 +1,44 @@
+"""The settings' errors, in the page's words."""
+
+from dataclasses import fields
+
+import pytest
+
+from rest_demo.drafting import registry
+from rest_demo.drafting.drafter import Drafter
+from rest_demo.errors import UserError
+from rest_demo.settings import Settings
+from rest_demo.ui import race_settings
+from rest_demo.ui.limits import Limits
+
+NUMBERS = [field.name for field in fields(Settings) if field.metadata["low"] is not None]
+
+
+def refusal(**settings):
+    with pytest.raises(UserError) as refused:
+        Settings(**settings)
+    return race_settings.reword(str(refused.value))
+
+
+@pytest.mark.parametrize("name", [*NUMBERS, "acceptance"])
+def test_a_refused_setting_is_called_by_its_label(name):
+    assert refusal(**{name: -1}).startswith(f"{race_settings._LABELS[name]} must be ")
+
+
+def test_other_mentions_of_flags_are_reworded_and_what_was_typed_is_not():
+    assert refusal(min_suffix=20).startswith("Shortest suffix (20) is above Longest suffix (16).")
+    assert refusal(stop=["x"] * 17).startswith("End at must be")
+    assert refusal(draft_tokens="top-k").endswith("not 'top-k'.")
+    assert race_settings.reword("Try --raw.") == "Try “Raw completion”."
+    assert "server’s owner" in race_settings.reword("Name a smaller one with --draft-model.")
+
+
+@pytest.mark.parametrize("tokens", [0, -3, 2.5, "many", True, 1025, 40_000])
+def test_a_refused_length_states_this_servers_limit(tokens):
+    with pytest.raises(UserError, match="1,024"):
+        Limits().check_tokens(tokens)
+
+
+def test_a_registered_drafter_is_offered_under_its_label(monkeypatch):
+    monkeypatch.setitem(registry.DRAFTERS, "mine", type("Mine", (Drafter,), {"label": "My own"}))
+    assert race_settings.choices()[-2:] == [("My own", "mine"), ("Plain decoding", "plain")]
