@@ -2,17 +2,18 @@
 // the address bar.
 
 const FRAMED = window.parent !== window;
-const BARS = 140; // pixels of the window that the browser's toolbars and the Space's header take
 
 /** In such a frame 100vh is the page's own height, so the stylesheets use --rd-window instead. */
 export function measureWindow() {
-  if (!FRAMED) return;
-  const measure = () => {
-    const height = Math.min(outerHeight || Infinity, screen.availHeight) - BARS;
-    document.documentElement.style.setProperty("--rd-window", `${height}px`);
-  };
-  addEventListener("resize", measure);
-  measure();
+  // Gradio loads iframe-resizer, which adds parentIFrame only if the frame does size itself.
+  const ask = () =>
+    window.parentIFrame?.getPageInfo(({ clientHeight, offsetTop }) => {
+      const underHeader = offsetTop < clientHeight / 4; // or else far down an article
+      const height = Math.round(clientHeight - (underHeader ? offsetTop : 0));
+      document.documentElement.style.setProperty("--rd-window", `${height}px`);
+    });
+  addEventListener("gradio:iframe-resizer-ready", ask);
+  ask();
 }
 
 /** Go to `url`, a URL of this page, without loading it. With `push`, Back returns from it. */

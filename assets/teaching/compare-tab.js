@@ -1,7 +1,7 @@
 // The Compare tab: a prompt, the drafters' figures, published results, and the lanes themselves.
 
 import { el } from "../player/dom.js";
-import { createControls, createOrigin, onFinding } from "./exhibit.js";
+import { createControls, createOrigin, onFinding, remember } from "./exhibit.js";
 import { Lab } from "./lab.js";
 import { createPublished } from "./published.js";
 import { createRivals } from "./rivals.js";
@@ -11,7 +11,7 @@ const STUDY = "compare";
 
 export function mount(widget) {
   const root = el("div", { class: "rt rt-compare" });
-  const lab = new Lab(root, widget);
+  const lab = new Lab("compare", root, widget);
   const { examples, tokens, token_limit: limit } = lab.given;
   const question = el(
     "textarea",
@@ -23,6 +23,8 @@ export function mount(widget) {
     Object.values(examples)[0],
   );
   const length = el("input", { type: "number", min: 1, max: limit, value: tokens });
+  remember("compare-prompt", question);
+  remember("compare-tokens", length);
   const options = () => ({ prompt: question.value, tokens: length.valueAsNumber || 0 });
   const { buttons, report } = createControls(lab, STUDY, { label: "Run all drafters", options });
   const example = ([name, prompt]) =>

@@ -1,6 +1,7 @@
 // The frame around a figure: where its numbers came from, and the button that measures them again.
 
 import { el, write } from "../player/dom.js";
+import { keep, kept } from "../player/kept.js";
 import { modelLine, ROUNDED, ROUNDED_HELP } from "../player/words.js";
 
 const STATES = { recorded: "Recorded run", running: "Live", done: "Live run", stopped: "Stopped" };
@@ -59,7 +60,7 @@ export function createOrigin(lab, study) {
 export function onFinding(lab, study, draw, which = "finding") {
   let drawn = null;
   lab.follow(study, ({ [which]: finding }) => {
-    if (finding !== drawn) draw((drawn = finding).data, finding);
+    if (finding && finding !== drawn) draw((drawn = finding).data, finding);
   });
 }
 
@@ -99,4 +100,10 @@ export function createSlider(name, attributes, onInput) {
   const input = el("input", { type: "range", ...attributes, oninput: () => (show(), onInput()) });
   const show = () => write(shown, input.value);
   return { element: el("label", { class: "rt-slider" }, el("span", {}, name), input, shown), input, show };
+}
+
+/** Keep what is typed in `field` across a reload. */
+export function remember(name, field) {
+  field.value = kept(name) ?? field.value;
+  keep(name, () => field.value);
 }

@@ -1,6 +1,7 @@
 // The Experiments tab: each plot opens from its recording, and can be measured again here.
 
 import { el } from "../player/dom.js";
+import { remember } from "./exhibit.js";
 import { createFigure } from "./figures.js";
 import { Lab } from "./lab.js";
 
@@ -8,12 +9,13 @@ const EXPERIMENTS = ["cost", "temperature", "datastore-size", "tree-size", "suff
 
 export function mount(widget) {
   const root = el("div", { class: "rt rt-experiments" });
-  const lab = new Lab(root, widget);
+  const lab = new Lab("experiments", root, widget);
   const question = el("textarea", {
     rows: 1,
     "aria-label": "Your own question",
     placeholder: "Your own question for live runs (optional)",
   });
+  remember("experiments-prompt", question);
   const options = () => (question.value.trim() ? { prompt: question.value } : {});
   root.append(
     el(

@@ -1,26 +1,36 @@
 // A tab's findings: recorded ones at first, and live ones once the viewer asks.
 // rest_demo/ui/lab.py is the other end.
 
+import { keep, kept } from "../player/kept.js";
 import { readMethods } from "../player/trace.js";
 
 const LOST = "The run broke off: the server failed, or the connection to it did. Try again.";
+const STOPPED = "Stopped before the end.";
 const MISSING = "The recording did not load. Reload the page, or run it live.";
 
 export class Lab {
   running = null; // the name of the study under way; one at a time
+  #run = null; // the name of that run of it
   #studies = new Map();
+  #earlier; // by study, the live findings from before a reload
 
-  constructor(root, { props, watch, trigger, server }) {
+  /** `name` is the tab's. */
+  constructor(name, root, { props, watch, trigger, server }) {
     Object.assign(this, { given: JSON.parse(props.given), trigger, server });
     this.methods = readMethods(this.given.methods); // every registered drafter
-    watch("value", () => props.value && this.#receive(JSON.parse(props.value)));
-    root.addEventListener("lost", () => this.#receive({ state: "failed", message: LOST }));
+    watch("value", () => props.value && this.#hear(JSON.parse(props.value)));
+    const lose = () => this.#receive({ state: "failed", message: LOST });
+    root.addEventListener("lost", lose);
+    addEventListener("rd-offline", lose);
+    this.#earlier = kept(`${name}-findings`) ?? {};
+    keep(`${name}-findings`, () => this.#liveFindings());
   }
 
   /** `listener` gets `{ finding, whole, status }`, now and at every change. `whole` is the last finished finding. */
   follow(name, listener) {
     if (!this.#studies.has(name)) {
-      this.#studies.set(name, { finding: null, whole: null, status: {}, listeners: [] });
+      const whole = this.#earlier[name]?.whole ?? null;
+      this.#studies.set(name, { finding: whole, whole, status: {}, ...this.#earlier[name], listeners: [] });
       this.#fetch(name);
     }
     const study = this.#studies.get(name);
@@ -30,19 +40,21 @@ export class Lab {
 
   start(name, options = {}) {
     if (this.running) return;
-    this.running = name;
+    [this.running, this.#run] = [name, Math.random().toString(36).slice(2)];
     this.#receive({ state: "running", message: "Starting" });
-    this.trigger("start", { study: name, ...options });
+    this.trigger("start", { study: name, run: this.#run, ...options });
   }
 
+  /** At once, even if the server is gone. */
   stop() {
+    this.#receive({ state: "stopped", message: STOPPED });
     this.trigger("halt");
   }
 
   /** A number of the last finished run, named as in a lesson: "cost.one_time". */
   fact(path) {
     const [study, name] = path.split(".");
-    return this.#studies.get(study)?.whole?.facts[name];
+    return (this.#studies.get(study) ?? this.#earlier[study])?.whole?.facts[name];
   }
 
   async #fetch(name) {
@@ -55,6 +67,26 @@ export class Lab {
     study.finding ??= study.whole;
     if (!study.finding && this.running !== name) study.status = { state: "failed", message: MISSING };
     this.#tell();
+  }
+
+  #hear(update) {
+    if (this.running && update.run === this.#run) this.#receive(update);
+    // A run that was given up here, but never heard so, would keep the model from others.
+    else if (!this.running && update.state === "running") this.trigger("halt");
+  }
+
+  /** What a reload keeps. It also ends the run under way. */
+  #liveFindings() {
+    const all = { ...this.#earlier };
+    for (const [name, { finding, whole, status }] of this.#studies) {
+      const unfinished = finding !== whole && finding;
+      all[name] = {
+        ...(whole?.state === "done" && { whole }),
+        ...(unfinished && { finding: { ...unfinished, state: "stopped" } }),
+        status: name === this.running || status.message === LOST ? { state: "failed", message: LOST } : {},
+      };
+    }
+    return all;
   }
 
   #receive(update) {

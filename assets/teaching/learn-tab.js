@@ -7,7 +7,7 @@ import { Lab } from "./lab.js";
 
 export function mount(widget) {
   const root = el("div", { class: "rt rt-learn" });
-  const lab = new Lab(root, widget);
+  const lab = new Lab("learn", root, widget);
   const { lessons } = lab.given;
   const screens = new Map(); // a part keeps its answers and its figures while the page is open
   let address = { lesson: null, part: null };

@@ -27,10 +27,13 @@ def story(setup: Setup, device: Device) -> Findings:
     yield from device.run(_compare, setup, prompts.STORY, False, passes=_passes(setup))
 
 
+def lanes() -> int:
+    """For counting passes. A lane with a draft model counts as three, with that model's passes."""
+    return sum(3 if drafter.uses_draft_model else 1 for drafter in DRAFTERS.values())
+
+
 def _passes(setup: Setup) -> int:
-    """A lane with a draft model counts twice, since that model makes passes too."""
-    lanes = sum(2 if drafter.uses_draft_model else 1 for drafter in DRAFTERS.values())
-    return lanes * setup.length(TOKENS)
+    return lanes() * setup.length(TOKENS)
 
 
 def _needs(name: str) -> tuple[bool, bool, bool]:

@@ -11,9 +11,10 @@ from typing import Any
 
 from rest_demo.teaching.finding import Finding, Setup
 from rest_demo.teaching.running import model_of
+from rest_demo.tracing.records import Status
 
 Stream = Generator[Any, None, None]
-# Yields what `job(argument)` yields. The number is the most passes that the job can take.
+# Yields what `job(argument)` yields, and any `Status`. The number is the job's most passes.
 Call = Callable[[Callable[[Any], Stream], Any, int], Stream]
 
 
@@ -47,6 +48,8 @@ class Device:
                     self.origin = item.facts
                 elif isinstance(item, _Returned):
                     returned = item.value
+                elif isinstance(item, Status):
+                    yield Finding(message=item.message)
                 else:
                     yield item
         return returned

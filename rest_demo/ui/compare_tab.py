@@ -6,9 +6,10 @@ from rest_demo.ui.server import Server
 
 
 def build(server: Server) -> None:
+    limit = server.most_tokens(compare.lanes())
     given = {
         "examples": {"Code": prompts.CODE, "Editing": prompts.EDIT, "Story": prompts.STORY},
-        "tokens": min(compare.TOKENS, server.max_new_tokens),
-        "token_limit": server.max_new_tokens,
+        "tokens": min(compare.TOKENS, limit),
+        "token_limit": limit,
     }
     lab.build(server, "compare", given)

@@ -6,24 +6,24 @@ a browser may skip any but the last.
 
 import json
 import secrets
-import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import gradio as gr
 
 from rest_demo.drafting.registry import methods
 from rest_demo.errors import UserError
+from rest_demo.teaching import compare
 from rest_demo.teaching.finding import RECORDINGS, Finding, Setup
 from rest_demo.teaching.studies import STUDIES, run_study
 from rest_demo.tracing.records import Status
 from rest_demo.tracing.trace import to_json
-from rest_demo.ui import gpu, theme
+from rest_demo.ui import gradio_internals, theme, ticks, visitors
 from rest_demo.ui.server import Server
 
-UPDATE_SECONDS = 0.5  # a browser that redraws takes time from a model on the same machine
+UPDATE_SECONDS = 0.5  # at least: a figure is far more work to draw than a line of text
 _QUIET: dict[str, Any] = {
     "show_progress": "hidden",
     "api_visibility": "private",
@@ -44,57 +44,71 @@ def build(server: Server, name: str, given: dict[str, Any], **options: Any) -> N
     )
 
     def start(visitor: gr.Request, sent: gr.EventData) -> Iterator[str]:
-        run = secrets.token_hex(4)  # the widget hears only of a value that differs from the last
-        with closing(updates(server, visitor, sent._data)) as stream:
+        asked = gradio_internals.event_data(sent)
+        # The page names each run, so that it can tell this one from one that it has stopped.
+        run = str(asked.get("run"))[:32] if isinstance(asked, dict) else ""
+        with closing(updates(server, visitors.key(visitor), asked)) as stream:
             for update in stream:
                 yield _json(update | {"run": run})
 
+    def halt(visitor: gr.Request) -> None:
+        server.end_runs(visitors.key(visitor))
+
     lost = f"() => document.querySelector('#{name} .rt').dispatchEvent(new Event('lost'))"
     widget.start(start, outputs=widget, **_QUIET).failure(None, js=lost, api_visibility="private")
-    widget.halt(server.stop, **_QUIET)
+    widget.halt(halt, **_QUIET)
 
 
 def updates(
-    server: Server, visitor: gr.Request, sent: Any
+    server: Server, visitor: str | None, sent: Any
 ) -> Generator[dict[str, Any], None, None]:
     """The last update's state is done, stopped or failed; those before it are running."""
-    latest, shown = Finding(), 0.0
+    latest, message = Finding(), None
+
+    def is_news(item: Finding | Status) -> bool:
+        nonlocal message
+        earlier, message = message, item.message
+        return message != earlier
+
     try:
-        with closing(_start(server, visitor, sent)) as stream:
-            for item in stream:
-                found = Finding(message=item.message) if isinstance(item, Status) else item
-                if not found.message:
-                    yield {"state": "done", **vars(found)}
+        stream = _start(server, visitor, sent)
+        with closing(ticks.batches(stream, is_news, UPDATE_SECONDS)) as batches:
+            for batch in batches:
+                for item in batch:
+                    found = Finding(message=item.message) if isinstance(item, Status) else item
+                    latest = (
+                        found
+                        if found.data
+                        else replace(found, data=latest.data, origin=latest.origin)
+                    )
+                if not latest.message:
+                    yield {"state": "done", **vars(latest)}
                     return
-                news = found.message != latest.message
-                latest = found if found.data else replace(found, data=latest.data)
-                if news or time.monotonic() - shown > UPDATE_SECONDS:
-                    yield {"state": "running", **vars(latest)}
-                    shown = time.monotonic()
+                yield {"state": "running", **vars(latest)}
         yield {"state": "stopped", **vars(replace(latest, message="Stopped before the end."))}
     except UserError as error:
         yield {"state": "failed", "message": str(error)}
 
 
-def _start(server: Server, visitor: gr.Request, sent: Any) -> Generator[Any, None, None]:
+def _start(server: Server, visitor: str | None, sent: Any) -> Iterator[Finding | Status]:
     name = sent.get("study") if isinstance(sent, dict) else None
     if not isinstance(name, str) or name not in STUDIES:
         raise UserError("There is no such study. Reload the page.")
-    setup = Setup(server.model, server.datastores, token_limit=server.max_new_tokens)
+    limit = server.most_tokens(compare.lanes())
+    setup = Setup(server.model, server.datastores, token_limit=limit)
     if "prompt" in sent:
-        settings = {"max_new_tokens": sent["tokens"]} if "tokens" in sent else {}
-        request = server.request(visitor, sent["prompt"], settings, ("plain",), None)
-        setup = replace(setup, prompt=request.prompt, tokens=sent.get("tokens"))
-    server.stop(visitor)  # a new run replaces the one under way
-    if not STUDIES[name].needs_model:  # it still takes its turn, so as not to slow down a race
-        study = run_study(name, replace(setup, seed=secrets.randbelow(2**32)))
-        return cast(Any, server.queue.stream(visitor.session_hash, study))
-
-    def call(job: Any, argument: Any, passes: int) -> Any:
-        return gpu.call(job, argument, gpu.SETUP_SECONDS + passes * gpu.SECONDS_PER_PASS)
-
-    study = run_study(name, setup, call)
-    return cast(Any, server.queue.stream(visitor.session_hash, study, before=server.loading()))
+        tokens = sent.get("tokens")
+        if "tokens" in sent and not (type(tokens) is int and 1 <= tokens <= limit):
+            raise UserError(f"Tokens must be a whole number, at least 1 and at most {limit:,}.")
+        request = server.request(visitor, sent["prompt"], {}, ("plain",), None)
+        setup = replace(setup, prompt=request.prompt, tokens=tokens)
+    server.end_runs(visitor)  # a new run replaces the one under way
+    if STUDIES[name].needs_model:
+        return server.take_turn(visitor, run_study(name, setup, server.on_device))
+    # It does not wait for the model, but takes its turn so as not to slow down a race.
+    return server.queue.stream(
+        visitor, run_study(name, replace(setup, seed=secrets.randbelow(2**32)))
+    )
 
 
 def _json(value: Any) -> str:

@@ -3,14 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from gradio.context import Context
-
 from rest_demo.errors import UserError
 from rest_demo.teaching import toy
 from rest_demo.teaching.finding import read_recording
 from rest_demo.teaching.lessons import LESSONS, read_lessons
 from rest_demo.teaching.studies import STUDIES
-from rest_demo.ui import lab
+from rest_demo.ui import gradio_internals, lab
 from rest_demo.ui.server import Server
 
 _OPEN_FROM_URL = """() => ({
@@ -32,6 +30,7 @@ def build(server: Server) -> None:
     facts = {name: read_recording(name).facts for name in STUDIES}
     lessons = [asdict(lesson) for lesson in read_lessons(server.lessons or LESSONS, facts)]
     lab.build(server, "learn", {"lessons": lessons}, server_functions=[explore])
-    assert Context.root_block and Context.block
-    tabs: Any = Context.block.parent
-    Context.root_block.load(None, outputs=tabs, js=_OPEN_FROM_URL, api_visibility="private")
+    tabs = gradio_internals.current_block().parent
+    gradio_internals.current_page().load(
+        None, outputs=tabs, js=_OPEN_FROM_URL, api_visibility="private"
+    )

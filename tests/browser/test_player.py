@@ -4,13 +4,14 @@ import itertools
 import json
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from rest_demo.paths import ASSETS
 from rest_demo.tracing.records import Status
-from rest_demo.tracing.trace import read_trace
+from rest_demo.tracing.trace import build_trace, read_trace, to_json
 from rest_demo.ui import player as values
 from rest_demo.ui import theme
 from tests.browser import traces
@@ -28,6 +29,14 @@ EMBED = """async () => {
     player.element.remove();
     (await import("./embed.js")).mount({ element: document.body, props, watch });
 }"""
+ASSEMBLE = """async (sent) => {
+    const [header, steps, lanes] = JSON.parse(sent);
+    const run = new (await import("./run.js")).Run(header, "live");
+    for (const step of steps) run.add(step);
+    if (lanes) run.finish(lanes);
+    return JSON.stringify([run.toTrace(), run.speedupAt(run.end)]);
+}"""
+SAMPLES = Path(__file__).parents[1] / "samples"
 LABELS = ".rp-tree .textpoint text"
 TEXT = "one two\n    three four five six done"
 
@@ -112,6 +121,67 @@ def test_a_finished_run_rests_on_an_instructive_step_whose_nodes_open(player):
     expect(player.locator(".rp-headline")).to_have_text("0.50×slower than plain decoding")
 
 
+@pytest.mark.usefixtures("plotted")
+def test_a_drafter_of_ones_own_is_drawn_as_it_describes_itself(player):
+    show(player, traces.homemade(), step=1)
+    expect(player.locator(".rp-lane h2")).to_have_text(["My <b>oracle</b>", "Baseline"])
+    expect(player.locator(".rp-legend-sources > span")).to_have_text(["★ a rhyme", "✚ constructor"])
+    expect(player.locator("[data-source]")).to_have_text(["★ a rhyme 1", "✚ constructor 1"])
+    expect(player.locator(".rp-tree .point")).to_have_count(2)
+    expect(player.locator(".rp-empty")).to_have_text(
+        "This drafter guessed without reporting a match."
+    )
+    origin = player.locator(".rp-origin")
+    expect(origin).to_contain_text("8-bit weights · float16 arithmetic on cuda · eager")
+    expect(origin.get_by_text("another model")).to_be_visible()
+    player.get_by_role("button", name="Next step").click()
+    expect(player.locator(".rp-caption")).to_have_text("Guessed nothing, added 1")
+
+    show(player, traces.counting())  # from before a header had methods
+    expect(player.locator(".rp-lane h2")).to_have_text(["REST + context", "Plain decoding"])
+    expect(origin.get_by_text("another model")).to_be_hidden()
+
+
+def test_the_panels_show_only_what_happened_and_mark_what_they_leave_out(player):
+    show(player, traces.sampled(), step=1)
+    expect(player.locator(".rp-choices .rp-rejected")).to_have_text(["·no"])
+    expect(player.locator(".rp-choices .rp-unreached")).to_have_text(["·maybe"])
+    expect(player.locator(".rp-decisions td:nth-child(2)")).to_have_text(
+        ["25%", "25%", "under 4.0%"]
+    )
+    expect(player.locator(".rp-rows td:first-child")).to_have_text(
+        ["9", "10", "11", "⋮", "44", "⋮"]
+    )
+    gaps = ["32 more matches", "5 more matches elsewhere in the index"]
+    expect(player.locator(".rp-gap td:last-child")).to_have_text(gaps)
+    show(player, traces.sampled(), step=2)
+    expect(player.locator(".rp-decisions th")).to_have_text(["Token", "Decision"])
+
+
+def test_the_keyboard_scrolls_a_wide_panel_and_keeps_its_place(player):
+    show(player, traces.sampled(), step=1)
+    root, source = player.locator(".rp"), player.locator(".rp-sources button")
+    expect(player.locator(".rp-gap")).to_have_count(2)
+    source.press("Tab")
+    player.keyboard.press("ArrowRight")
+    player.wait_for_function("document.querySelector('.rp-rows').scrollLeft > 0")
+    expect(root).to_have_attribute("data-step", "1")
+
+    decisions = player.get_by_role("group", name="Decisions")
+    decisions.press("ArrowRight")
+    expect(root).to_have_attribute("data-step", "2")
+    expect(decisions).to_be_focused()
+    player.keyboard.press("ArrowLeft")
+    source.press("ArrowRight")  # to a step with no match, and so no such button
+    expect(player.locator(".rp-match")).to_be_focused()
+
+
+def test_on_a_phone_no_button_covers_the_tree(player):
+    player.set_viewport_size({"width": 360, "height": 700})
+    buttons, tree = (player.locator(name).bounding_box() for name in (".rp-zoom", ".rp-tree-view"))
+    assert buttons["y"] + buttons["height"] <= tree["y"]
+
+
 def test_tokens_keys_and_the_timeline_open_their_step(player):
     root, caption = player.locator(".rp"), player.locator(".rp-caption")
     player.locator("[data-lane=blend] [data-fate=model]", has_text="five").click()
@@ -184,6 +254,10 @@ def test_awkward_text_stays_literal_in_every_panel_and_in_the_export(player, new
     offline.keyboard.press("ArrowLeft")
     expect(offline.locator(".rp-caption")).to_have_text("Read the prompt (prefill), added 1")
 
+    player.locator("[data-lane=plain] [data-step='4']").click()
+    offline.goto(download(player, "Save HTML", tmp_path / "plain.html").as_uri())
+    expect(offline.locator(".rp-now span")).to_have_text("Plain decoding, step 4 of 7")
+
 
 def test_a_saved_trace_loads_back_however_it_was_encoded(player, tmp_path):
     saved = download(player, "Save trace", tmp_path / "run.json")
@@ -193,6 +267,30 @@ def test_a_saved_trace_loads_back_however_it_was_encoded(player, tmp_path):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         choose(player, text.replace("Abacus", f"é {encoding}!").encode(encoding))
         expect(player.locator(".rp-origin")).to_contain_text(f"é {encoding}!")
+
+
+def test_python_and_the_page_assemble_and_time_the_samples_alike(player):
+    paths = sorted(SAMPLES.glob("trace-*.json"))
+    stored = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+    assert "stop" in {trace["finish_reason"] for trace in stored}
+    for path, trace in zip(paths, stored, strict=True):
+        records = read_trace(path)
+        header, *steps, result = records
+        for whole in (True, False):  # a run that was stopped has no result
+            ours = build_trace(records if whole else [header, *steps])
+            sent = [to_json(header), to_json(steps), to_json(result.lanes) if whole else None]
+            theirs, speedup = json.loads(player.evaluate(ASSEMBLE, json.dumps(sent)))
+            assert theirs == ours
+            assert speedup == pytest.approx(result.lanes[header.drafters[0]].speedup, rel=1e-4)
+        assert build_trace(records)["token_ids"] == trace["token_ids"]
+
+
+def test_the_page_gives_the_speedup_of_each_shared_sample(player):
+    for sample in json.loads((SAMPLES / "speedups.json").read_text(encoding="utf-8")):
+        steps = [*traces.timed("blend", sample["ours"]), *traces.timed("plain", sample["plain"])]
+        sent = [to_json(traces.header()), to_json(steps), None]
+        _, speedup = json.loads(player.evaluate(ASSEMBLE, json.dumps(sent)))
+        assert speedup == pytest.approx(sample["speedup"]), sample["case"]
 
 
 def test_a_damaged_or_foreign_trace_is_explained_and_changes_nothing(player):

@@ -151,7 +151,7 @@ def test_a_comparison_stopped_and_then_run_to_the_end(page, site):
     expect(badge).to_have_text("Recorded run")
     expect(tab.locator(".rt-published")).to_contain_text("Not measured here")
 
-    press(tab, "Run all drafters")
+    tab.get_by_role("button", name="Run all drafters").dblclick()  # which must not stop it too
     expect(badge).to_have_text("Live")
     expect(tab.get_by_role("progressbar")).to_be_visible()
     press(tab, "Stop")
@@ -168,6 +168,12 @@ def test_a_comparison_stopped_and_then_run_to_the_end(page, site):
     expect(tab.locator(".rt-chart").first.locator(".ytick")).to_have_count(4)
     tab.get_by_text("Inspect the lanes").click()
     expect(tab.locator(".rp-lane")).to_have_count(4)
+
+    page.reload()
+    page.get_by_role("tab", name="Compare").click()
+    expect(badge).to_have_text("Live run")
+    expect(tab.locator(".rt-asked")).to_have_text(question)
+    expect(tab.get_by_label("What to ask")).to_have_value(question)
 
 
 def test_experiments_open_recorded_and_run_live(page, site):

@@ -1,11 +1,15 @@
 """Hand-made traces, so that a test knows what every panel must show."""
 
+from dataclasses import replace
+from itertools import accumulate
+
 from rest_demo.settings import Settings
 from rest_demo.tracing.records import (
     Choice,
     Header,
     LaneResult,
     Match,
+    Method,
     ModelInfo,
     Node,
     Passage,
@@ -67,6 +71,14 @@ def lane(name, seconds, drafts):
     return steps
 
 
+def timed(name, timeline):
+    """Steps from (tokens written, seconds) pairs."""
+    chains = ([node(i - 1, "a", "accepted") for i in range(tokens - 1)] for tokens, _ in timeline)
+    steps = lane(name, 0, [(["a"] * (len(chain) + 1), {"nodes": chain}) for chain in chains])
+    clocks = accumulate(seconds for _, seconds in timeline)
+    return [replace(step, clock=clock) for step, clock in zip(steps, clocks, strict=True)]
+
+
 def records(drafts, head=None, seconds=0.1, plain_seconds=0.1):
     pieces = [piece for step, _ in drafts for piece in step]
     ours = lane("blend", seconds, drafts)
@@ -122,3 +134,34 @@ def bushy(parents):
         for i, parent in enumerate(parents)
     )
     return build_trace(records([(["a"], {}), (["b"], {"nodes": tree}), (["c"], {})]))
+
+
+def homemade():
+    """A drafter of a user's own, which reports no match, on a model with rounded weights."""
+    model = ModelInfo("tiny", 1000, "cuda", "float16", "test", None, 8, rounded=True, graphs=False)
+    methods = {
+        "blend": Method("My <b>oracle</b>", {"rhyme": "a rhyme"}),
+        "plain": Method("Baseline", {}),
+    }
+    tree = (node(-1, " two", "accepted", "rhyme"), node(0, " three", "accepted", "constructor"))
+    drafts = [(["one"], {}), ([" two", " three", "!"], {"nodes": tree}), (["?"], {})]
+    return build_trace(records(drafts, replace(header(), model=model, methods=methods)))
+
+
+def sampled():
+    """Step 1 never tries its second guess, draws a rare token, and shows 3 of 40 matches."""
+    tree = (
+        node(-1, " no", "rejected", chance=0.2, coin=0.5),
+        node(-1, " yes", "accepted", chance=0.5, coin=0.1),
+        node(-1, " maybe", "unreached"),
+    )
+    first = tuple(Choice(one.token, one.text, 0.25) for one in tree)
+    rows = (Row(9, False, 0), Row(10, True, 0), Row(11, True, 0), Row(44, True, 0))
+    step = {
+        "nodes": tree,
+        "choices": (first, (Choice(1, " sir", 0.9), Choice(2, " madam", 0.04))),
+        "matches": (Match(("Say",), "library", 40, rows),),
+        "passages": (Passage(0, "library", "a.txt", "", "Say", " a long line" * 20),),
+    }
+    drafts = [(["Say"], {}), ([" yes", " walrus"], step), (["."], {"choices": ()})]
+    return build_trace(records(drafts, header(temperature=1, acceptance="rejection")))

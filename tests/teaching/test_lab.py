@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import gradio as gr
 import pytest
@@ -8,7 +7,7 @@ from rest_demo.settings import ModelChoice
 from rest_demo.ui import lab, learn_tab
 from rest_demo.ui.server import Server
 
-VISITOR = SimpleNamespace(session_hash="visitor")
+VISITOR = "visitor"
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +36,12 @@ def test_a_bad_request_is_refused_with_its_cause(server, sent, message):
 
 def test_stop_keeps_what_was_found_and_frees_the_device(server):
     seen = []
-    for update in lab.updates(server, VISITOR, {"study": "compare"}):
+    for update in lab.updates(
+        server, VISITOR, {"study": "compare", "prompt": "Hi", "tokens": 1000}
+    ):
         seen.append(update)
         if update["data"]:
-            server.stop(VISITOR)
+            server.end_runs(VISITOR)
     assert [update["state"] for update in seen[-2:]] == ["running", "stopped"]
     assert seen[-1]["data"]["lanes"] and not seen[-1]["facts"]
     *_, again = lab.updates(server, VISITOR, {"study": "compare", "prompt": "Hi", "tokens": 3})
