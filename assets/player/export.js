@@ -24,7 +24,7 @@ export async function standalonePage(trace, view) {
 <script type="importmap">${inert({ imports: await modules(ENTRY, {}) })}</script>
 </head>
 <body class="rp-standalone">
-<script type="application/json" id="run">${inert({ trace, view: view.lane ? view : { step: view } })}</script>
+<script type="application/json" id="run">${inert({ trace, view })}</script>
 <script>${plotly.replace(/<(?=\/script|!--)/gi, "\\x3c")}</script>
 <script type="module">import "${ENTRY}";</script>
 </body>

@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 import { measureWindow } from "./frame.js";
+import { kept, store } from "./kept.js";
 import { onThemeChange } from "./plot.js";
 
 export function mount({ element }) {
@@ -15,7 +16,9 @@ export function mount({ element }) {
 }
 
 function toggle(name, target, className) {
-  const button = el("button", { type: "button", onclick: () => target.classList.toggle(className) }, name);
+  const onclick = () => store(className, target.classList.toggle(className));
+  const button = el("button", { type: "button", onclick }, name);
+  if (kept(className) !== undefined) target.classList.toggle(className, kept(className));
   const reflect = () => (button.ariaPressed = String(target.classList.contains(className)));
   onThemeChange(reflect);
   reflect();

@@ -56,7 +56,7 @@ export function createScore(playback) {
     write(perSecondName, run.plain ? `tokens/s, plain ${rate(run.plain, time)}` : "tokens/s");
     if (drawnCredits !== run.own.credits[last]) {
       drawnCredits = run.own.credits[last];
-      put(credit, drawCredits(run, drawnCredits ?? {}));
+      put(credit, drawCredits(run, drawnCredits ?? new Map()));
     }
     const outcome = result ?? pending(playback);
     if (drawnVerdict !== outcome) {
@@ -94,8 +94,7 @@ function drawVerdict({ verdict, end_to_end_speedup: overall }) {
   ];
 }
 
-function drawCredits({ own, header: { sources } }, given) {
-  const credits = given instanceof Map ? given : new Map(Object.entries(given));
+function drawCredits({ own, header: { sources } }, credits) {
   // That the datastore or the context gave nothing is worth saying. Other sources wait for a credit.
   const names = new Set([...sources.declaredBy(own.name).map(({ name }) => name), ...credits.keys()]);
   const listed = [...names]

@@ -36,7 +36,7 @@ export const ROUNDED_HELP =
 
 /** Whether this step's drafter looks its guesses up, so that having no match means something. */
 export function looksUp(step, methods) {
-  const sources = methods?.get(step.lane)?.sources;
+  const sources = methods.get(step.lane)?.sources;
   return Boolean(sources?.has("datastore") || sources?.has("context"));
 }
 

@@ -44,7 +44,7 @@ def first_tokens(rule: Any, p: list[float], guess: int, seed: int, positions: ra
     tree, sampler = DraftTree.chain([guess]), Sampler(Settings(temperature=1, seed=seed))
     logits = torch.tensor([p, p]).log()  # after the text, and after the guess
     results = (rule(tree, logits, [0] * position, sampler) for position in positions)
-    return [guess if result.path else result.own for result in results]
+    return [guess if result.path else result.bonus for result in results]
 
 
 def draws(setup: Setup, device: Device) -> Findings:

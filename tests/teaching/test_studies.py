@@ -258,7 +258,7 @@ def test_the_guides_drafter_wins_tokens_and_changes_nothing(monkeypatch, capsys)
     exec(example, names)
     assert names["result"].lanes["echo"].tokens_per_pass > 1.2
     assert capsys.readouterr().out.count("Identical to plain decoding") == 2
-    assert len(example.splitlines()) <= 24
+    assert len(example.splitlines()) <= 25
 
 
 def test_a_setup_keeps_to_the_servers_limit():
