@@ -9,13 +9,15 @@ from rest_demo.model.rows import ROOT, row
 if TYPE_CHECKING:
     from torch import Tensor
 
+_UNNAMED = "drafter"  # the source of a guess that names none
+
 
 class DraftNode(NamedTuple):
     """One guessed token. `tracing.records.Node` explains the fields."""
 
     parent: int
     token: int
-    source: str = "drafter"
+    source: str = _UNNAMED
     datastore: str | None = None
     match: int = 0
     count: int = 1  # type: ignore[assignment]
@@ -39,9 +41,9 @@ class DraftTree:
     suffixes: Sequence[Suffix] = field(default=(), kw_only=True)
 
     @classmethod
-    def chain(cls, tokens: Iterable[int]) -> "DraftTree":
+    def chain(cls, tokens: Iterable[int], source: str = _UNNAMED) -> "DraftTree":
         """A single branch."""
-        return cls([DraftNode(index - 1, token) for index, token in enumerate(tokens)])
+        return cls([DraftNode(index - 1, token, source) for index, token in enumerate(tokens)])
 
     @property
     def tokens(self) -> list[int]:

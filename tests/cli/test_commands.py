@@ -1,12 +1,15 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from rest_demo.cli import generate, main
 from rest_demo.model import shapes
+from rest_demo.racing import engine
 from rest_demo.tracing.records import Node, Seconds, Step
+from tests import tiny
 
 
 def test_help_imports_nothing_heavy():
@@ -31,6 +34,15 @@ def test_generate_prints_the_text_or_the_trace(tiny_folder, capsys, monkeypatch)
     printed = capsys.readouterr()
     assert printed.out == trace["text"] + "\n"
     assert "Identical to plain decoding" in printed.err
+
+
+def test_generate_says_when_rounded_weights_make_another_model(capsys, monkeypatch):
+    model = tiny.model()
+    monkeypatch.setattr(engine, "load_model", lambda choice: model)
+    for rounded in (False, True):
+        model.info = replace(model.info, weight_bits=8, rounded=rounded)
+        assert main(["generate", "abc", "--drafter", "plain", "--max-new-tokens", "2"]) == 0
+        assert ("rounded to 8 bits, so this is another" in capsys.readouterr().err) == rounded
 
 
 def test_colour_marks_drafts_and_the_models_own_escapes_are_spelled_out():
