@@ -16,7 +16,6 @@ from typing import Any
 import gradio as gr
 import spaces
 from spaces.zero import client as scheduler
-from spaces.zero import torch as emulation
 
 from rest_demo import interrupt
 from rest_demo.costs import Calibration
@@ -112,7 +111,7 @@ def load_later(work: Callable[[], None]) -> None:
     """Run `work` on a new thread that emulates CUDA too."""
 
     def emulating() -> None:
-        emulation.enter_mode()
+        spaces.zero.torch.enter_mode()
         work()
 
     threading.Thread(target=emulating, daemon=True).start()

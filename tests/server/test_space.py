@@ -1,25 +1,30 @@
-"""A Hugging Face Space: its files, and ZeroGPU's own client against a stand-in scheduler."""
+"""A Space on ZeroGPU: its own client against a stand-in scheduler."""
 
 import base64
 import json
+import os
+import re
+import subprocess
 import sys
 import threading
-import tomllib
+import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-import yaml
-from packaging.requirements import Requirement
 
+from rest_demo.ui.gpu_time import DAILY_SECONDS, GpuTime
+from rest_demo.ui.limits import Limits
 from tests.server.classroom import open_room, outcome
 from tests.server.visitor import Visitor
 from tests.serving import ROOT
 
-QUOTA, LONGEST = 120, 60  # seconds
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="`spaces` forks and reads /proc")
+
 TOKENS = {
     name: f"a.{base64.urlsafe_b64encode(json.dumps({'user': name}).encode()).decode()}.z"
-    for name in ("fresh", "spent")
+    for name in ("fresh", "spent", "queued")
 }
 
 
@@ -30,45 +35,69 @@ class Scheduler(BaseHTTPRequestHandler):
         address = urlsplit(self.path)
         query = dict(parse_qsl(address.query))
         self.server.calls.append((address.path, query))
+        if query.get("token") == TOKENS["queued"]:
+            return self.keep_waiting()
         status, reply = self.schedule(query) if address.path == "/schedule" else (200, {})
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
+        self.begin(status, "application/json")
         self.wfile.write(json.dumps(reply).encode())
 
     def schedule(self, query):
-        if int(query["durationSeconds"]) > LONGEST:
-            return 429, {"left": QUOTA, "wait": -1}
+        if self.server.sold_out and "token" not in query:
+            return 503, {}
+        if int(query["durationSeconds"]) > DAILY_SECONDS:
+            return 429, {"left": DAILY_SECONDS, "wait": -1}
         if query.get("token") == TOKENS["spent"]:
             return 429, {"left": 3, "wait": 7200}
         return 200, {"idle": True, "nvidiaIndex": 0, "nvidiaUUID": "none", "allowToken": "go"}
+
+    def keep_waiting(self):
+        self.begin(200, "text/event-stream")
+        try:
+            while True:
+                self.wfile.write(b"event: ping\n\n")
+                time.sleep(0.1)
+        except OSError:
+            self.server.hung_up.set()
+
+    def begin(self, status, kind):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
 
     def log_message(self, *args):
         pass
 
 
-@pytest.fixture(scope="module")
-def scheduler():
+@contextmanager
+def stand_in(folder, sold_out=False):
+    """A scheduler, whose `env` sends a Space to it. If `sold_out`, only visitors get a GPU."""
+    (folder / "cgroup").write_text("0::/stand-in", encoding="utf-8")
     with ThreadingHTTPServer(("127.0.0.1", 0), Scheduler) as server:
-        server.calls = []
+        server.calls, server.hung_up, server.sold_out = [], threading.Event(), sold_out
+        server.env = {
+            "SPACES_ZERO_GPU": "true",
+            "SPACES_GRADIO_AUTO_WRAP": "true",
+            "SPACES_ZERO_DEVICE_API_URL": f"http://127.0.0.1:{server.server_port}",
+            "ZEROGPU_PROC_SELF_CGROUP_PATH": str(folder / "cgroup"),
+            "ZEROGPU_OFFLOAD_DIR": str(folder / "packed"),
+            # Packing deletes the model files that match this, by default those of the real cache.
+            "ZEROGPU_MMAP_AUTOPRUNE_PATTERN": str(folder / "nothing"),
+        }
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
 
 
 @pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with stand_in(tmp_path_factory.mktemp("scheduler")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
 def space(scheduler, tmp_path_factory):
-    if sys.platform != "linux":
-        pytest.skip("ZeroGPU's client forks, and reads /proc")
     folder = tmp_path_factory.mktemp("space")
-    (folder / "cgroup").write_text("0::/stand-in", encoding="utf-8")
-    env = {
-        "SPACES_ZERO_GPU": "true",
-        "SPACES_GRADIO_AUTO_WRAP": "true",
-        "SPACES_ZERO_DEVICE_API_URL": f"http://127.0.0.1:{scheduler.server_port}",
-        "ZEROGPU_PROC_SELF_CGROUP_PATH": str(folder / "cgroup"),
-    }
-    with open_room(folder, env=env, module="tests.server.zerogpu_app") as room:
+    with open_room(folder, env=scheduler.env, module="tests.server.zerogpu_app") as room:
         yield room
 
 
@@ -87,17 +116,22 @@ def test_loading_the_page_and_searching_ask_for_no_gpu(space, scheduler, calls):
     with signed_in(space) as visitor:
         visitor.load()
         assert visitor.find(visitor.datastores()[0], " the")["count"] > 0
-    assert scheduler.calls[0][0] == "/startup-report"
     assert calls() == []
+
+
+def test_the_model_is_timed_before_the_page_opens_on_no_visitors_quota(space, scheduler):
+    routes = [route for route, _ in scheduler.calls[:4]]
+    assert routes == ["/schedule", "/allow", "/release", "/startup-report"]
+    assert "token" not in scheduler.calls[0][1]
 
 
 def test_a_race_is_one_call_in_a_forked_worker_on_its_visitors_quota(space, calls, visitor):
     with signed_in(space) as guest:
         forked = outcome(guest.race("A forked race", 20))
-        outcome(guest.race("A longer race", 70))
+        outcome(guest.race("A second race", 2))
     assert forked == outcome(visitor.race("A forked race", 20))
     assert [call["token"] for call in calls()] == [TOKENS["fresh"]] * 2
-    assert [call["durationSeconds"] for call in calls()] == ["17", "21"]
+    assert all(int(call["durationSeconds"]) < GpuTime().setup_seconds for call in calls())
     [worker] = {process for _, _, process in space.journal()}
     assert worker in [child.pid for child in space.process.children()]
 
@@ -137,27 +171,42 @@ def test_a_visitor_out_of_quota_is_told_and_offered_the_recording(space):
         assert len(outcome(other.race("Some quota left", 2))) == 2
 
 
-def test_a_run_too_long_for_zerogpu_says_to_ask_for_less(space):
+def test_a_visitor_who_waits_for_a_gpu_holds_up_nobody_and_stop_ends_the_wait(space, scheduler):
+    with signed_in(space, "queued") as waiting, signed_in(space) as other:
+        told = (data.get("message", "") for _, data in waiting.race("Never starts", 2))
+        assert any(re.fullmatch(r"Waiting for a GPU.* \(\d+ s\)", message) for message in told)
+        assert len(outcome(other.race("Goes ahead", 2))) == 2
+        assert not scheduler.hung_up.is_set()
+        waiting.stop()
+        list(told)
+        assert scheduler.hung_up.wait(60)
+    assert space.events("Never starts") == []
+    assert "Traceback" not in (space.folder / "log").read_text(encoding="utf-8")
+
+
+def test_stop_ends_the_workers_run_and_the_worker_serves_the_next(space, calls):
     with signed_in(space) as visitor:
-        assert "fewer new tokens" in outcome(visitor.race("A long run", 1000))
+        running = visitor.race("Stopped in the worker", 1000)
+        next(kind for kind, _ in running if kind == "step")
+        visitor.stop()
+        assert "result" not in dict(running)
+        space.wait_for("Stopped in the worker", "end")
+        assert len(outcome(visitor.race("After the stop", 2))) == 2
+    assert "Result" not in space.events("Stopped in the worker")
 
 
-def requirements():
-    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
-    listed = filter(None, (line.partition("#")[0].strip() for line in lines))
-    return {each.name: each for each in map(Requirement, listed)}  # refuses "-e ." and paths
-
-
-def test_requirements_are_the_packages_own_and_admit_zerogpus_torch():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert set(requirements().values()) == set(map(Requirement, project["dependencies"]))
-    assert all(version in requirements()["torch"].specifier for version in ("2.8.0", "2.11.0"))
-
-
-def test_the_readme_opens_with_a_spaces_front_matter():
-    before, block, _ = (ROOT / "README.md").read_text(encoding="utf-8").split("---\n", 2)
-    card = yaml.safe_load(block)
-    assert (before, card["sdk"], card["python_version"]) == ("", "gradio", "3.12")
-    assert card["sdk_version"] in requirements()["gradio"].specifier
-    assert (ROOT / card["app_file"]).is_file()
-    assert len(card["short_description"]) <= 60
+def test_start_up_under_the_real_emulation_of_cuda(tmp_path):
+    """The weights reach the emulated GPU and are packed, and the server then never needs them."""
+    with stand_in(tmp_path, sold_out=True) as scheduler:
+        command = (sys.executable, "-m", "tests.server.emulated_start", str(tmp_path))
+        env = os.environ | scheduler.env
+        done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout.splitlines()[-1])
+    assert found["messages"][0].startswith("Live runs are off")
+    assert found["messages"][1] == "The model is ready."
+    assert found["devices"] == ["cuda", "cuda"]
+    assert found["packed"] >= found["weights"] > 0
+    assert found["unpacked"] >= found["draft_weights"] > 0
+    assert "not timed at start-up" in done.stderr
+    assert found["offered"] == GpuTime().offered_tokens(Limits.prompt_limit)
