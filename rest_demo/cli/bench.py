@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rest_demo.cli import options
+from rest_demo.cli.reading import add_reading_options, reading
 from rest_demo.cli.terminal import discard_output, note, printable, progress_bar
 from rest_demo.errors import UserError
 from rest_demo.settings import Request
@@ -47,6 +48,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         help=f"{drafters}, transformers, transformers-lookup; plain always runs "
         "(default: %(default)s)",
     )
+    add_reading_options(parser)
     options.add_limit_option(parser)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth prompt")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -93,8 +95,15 @@ def run(args: argparse.Namespace) -> int:
 
 def _prompts(args: argparse.Namespace) -> list["Prompt"]:
     from rest_demo.bench.prompts import DEFAULT_PROMPTS, read_prompts
+    from rest_demo.corpus.report import Report
 
-    return read_prompts(Path(args.file or DEFAULT_PROMPTS))
+    if not args.file:
+        return read_prompts(DEFAULT_PROMPTS)
+    report = Report()
+    prompts = read_prompts(Path(args.file), reading(args), report)
+    for line in report.lines():
+        note(line)
+    return prompts
 
 
 def _run_live(

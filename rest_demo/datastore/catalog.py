@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from rest_demo.corpus.hub import is_repository
 from rest_demo.datastore.build import check_tokenizer
-from rest_demo.datastore.hub import fetch_datastore, is_repository
+from rest_demo.datastore.hub import fetch_datastore
 from rest_demo.datastore.labels import Labelled, unused_label
 from rest_demo.datastore.manifest import MANIFEST, DamagedError
 from rest_demo.datastore.shipped import is_shipped, open_shipped, shipped_folder, shipped_names

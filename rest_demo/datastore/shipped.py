@@ -3,14 +3,14 @@
 import os
 import platform
 import sysconfig
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rest_demo.corpus.documents import Corpus
-from rest_demo.corpus.files import File, Reading, corpus_of_files
-from rest_demo.corpus.records import read_records
+from rest_demo.corpus.files import corpus_of_files
+from rest_demo.corpus.records import first_row
+from rest_demo.corpus.unpacking import File
 from rest_demo.datastore.build import corpus_key, write_corpus
 from rest_demo.datastore.manifest import MANIFEST
 from rest_demo.datastore.store import Datastore
@@ -82,12 +82,12 @@ def _standard_library() -> Corpus:
             if path.is_file()
         ]
     origin = f"the Python {platform.python_version()} standard library"
-    return corpus_of_files(files, origin, Reading(), Counter())
+    return corpus_of_files(files, origin)
 
 
 def _chats(name: str) -> Corpus:
     files = [File(path, path.name) for path in sorted((CORPORA / name).glob("*.jsonl"))]
-    _, first = next(read_records(files[0].path), (0, {}))
+    first = first_row(files[0].path)
     author = str(first.get("generated_by", "")).rpartition("/")[2]
     origin = f"answers written by {author}" if author else f"the shipped corpus {name}"
-    return corpus_of_files(files, origin, Reading(), Counter())
+    return corpus_of_files(files, origin)

@@ -6,6 +6,7 @@ component, so nothing that a visitor sends is ever taken for a path or an addres
 
 import base64
 import json
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,22 +15,24 @@ from typing import Any
 
 import gradio as gr
 
+from rest_demo.corpus.errors import ReadError
+from rest_demo.corpus.reading import Reading
 from rest_demo.corpus.text import clean
-from rest_demo.datastore.catalog import labelled, open_datastore
-from rest_demo.datastore.labels import Labelled
+from rest_demo.datastore.catalog import open_datastore
 from rest_demo.datastore.phrases import examples, look_up
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.drafting.rest import rest_tree
 from rest_demo.errors import UserError
 from rest_demo.model.tokenizer import load_tokenizer, token_label
 from rest_demo.settings import Settings
-from rest_demo.ui import theme, uploads
+from rest_demo.ui import theme, uploads, visitors
 from rest_demo.ui.server import Server
 
 _TREE_NODES = 24
 _ROWS = 8  # of next tokens, and of passages
+_CHOICES = 40  # columns offered as buttons
 
-Handler = Callable[[Server, gr.Request, gr.EventData], dict[str, Any]]
+Handler = Callable[[Server, str | None, gr.EventData], dict[str, Any]]
 
 
 def build(server: Server) -> gr.HTML:
@@ -42,14 +45,21 @@ def build(server: Server) -> gr.HTML:
             finder = theme.widget("datastores/finder.js", elem_id="phrase-finder", events=("find",))
 
     def on(widget: gr.HTML, event: str, handler: Handler, at_once: int | None) -> None:
-        def respond(visitor: gr.Request, sent: gr.EventData) -> Iterator[str]:
+        def respond(request: gr.Request, sent: gr.EventData) -> Iterator[str]:
             with suppress(UserError):  # if the model failed to load, its tokenizer may still work
                 for status in server.loading():
-                    yield _reply({"status": status.message})
+                    yield _reply(event, {"status": status.message})
             try:
-                yield _reply(handler(server, visitor, sent))
+                yield _reply(event, handler(server, visitors.key(request), sent))
+            except ReadError as error:  # a question, which the form has its own ways to answer
+                asked = {"setting": error.setting, "choices": error.choices[:_CHOICES]}
+                yield _reply(event, {"error": error.problem, **asked})
             except UserError as error:
-                yield _reply({"error": str(error)})
+                yield _reply(event, {"error": str(error)})
+
+        def apologise() -> str:
+            problem = "The server was too busy for that, or failed at it. Try again."
+            return _reply(event, {"error": problem})
 
         getattr(widget, event)(
             respond,
@@ -59,7 +69,7 @@ def build(server: Server) -> gr.HTML:
             concurrency_limit=at_once,
             concurrency_id=f"datastores-{event}",
             api_visibility="private",
-        ).failure(_apologise, outputs=widget, show_progress="hidden", api_visibility="private")
+        ).failure(apologise, outputs=widget, show_progress="hidden", api_visibility="private")
 
     on(shelf, "list", _list, at_once=None)
     on(shelf, "build", _build, at_once=1)  # a build takes every core
@@ -71,8 +81,8 @@ def build(server: Server) -> gr.HTML:
 def link(server: Server, shelf: gr.HTML, race: Any, tabs: gr.Tabs) -> None:
     """Make "Race with it" tick that datastore alone, show the Race tab, and start a race."""
 
-    def tick(visitor: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
-        offered = list(server.offered(visitor))
+    def tick(request: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
+        offered = list(server.offered(visitors.key(request)))
         if (name := getattr(sent, "name", None)) not in offered:
             raise gr.Error("That datastore is no longer here.", print_exception=False)
         return gr.update(choices=offered, value=[name]), gr.Tabs(selected="race")
@@ -88,11 +98,18 @@ def link(server: Server, shelf: gr.HTML, race: Any, tabs: gr.Tabs) -> None:
     race.race_after(ticked.success(None, choices, choices, js=use_reader, **quiet))
 
 
-def _list(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
+def _list(server: Server, visitor: str | None, sent: gr.EventData) -> dict[str, Any]:
     tokenizer = load_tokenizer(server.model)
+    building = uploads.is_building(visitor)  # asked first, lest a build end unseen in between
+    own = uploads.datastores_of(visitor)
     cards = []
-    for name, source in _offered(server, visitor).items():
+    for name, source in server.offered(visitor).items():
         card: dict[str, Any] = {"name": name, "own": source.is_upload}
+        if name in own:
+            report = own[name].report
+            card["read"] = report.lines(most=uploads.MAX_FILES)
+            card["first_document"] = report.first_document
+            card["skipped"] = len(report.skipped)
         try:
             store = open_datastore(source, tokenizer)
             sizes = {"tokens": store.tokens, "documents": store.documents, "bytes": store.nbytes}
@@ -100,29 +117,40 @@ def _list(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, 
             cards.append(card | sizes | about)
         except UserError as error:
             cards.append(card | {"error": str(error)})
-    return {"datastores": cards, "limits": {"bytes": uploads.MAX_BYTES, "files": uploads.MAX_FILES}}
+    limits = {"bytes": uploads.MAX_BYTES, "files": uploads.MAX_FILES}
+    return {"datastores": cards, "limits": limits, "building": building}
 
 
-def _build(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
+def _build(server: Server, visitor: str | None, sent: gr.EventData) -> dict[str, Any]:
     try:
         files = [(str(file["name"]), base64.b64decode(file["data"])) for file in sent.files]
     except (AttributeError, KeyError, TypeError, ValueError):
         raise UserError("The files did not arrive whole. Choose them again.") from None
-    upload = uploads.Upload(files, _text(sent, "name"), _text(sent, "column"))
-    folder, skipped = uploads.add(visitor, upload, load_tokenizer(server.model))
-    added = [name for name, source in _offered(server, visitor).items() if source.place == folder]
-    return _list(server, visitor, sent) | {"added": added, "skipped": skipped}
+    upload = uploads.Upload(files, _text(sent, "name"), _reading(sent))
+    label = uploads.add(visitor, upload, load_tokenizer(server.model), server.offered(None))
+    return _list(server, visitor, sent) | {"added": [label]}
 
 
-def _remove(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
-    if source := _offered(server, visitor).get(_text(sent, "name")):
-        uploads.remove(visitor, source.place)
+def _reading(sent: gr.EventData) -> Reading:
+    line = _text(sent, "header_line").strip()
+    if not re.fullmatch("[0-9]{0,9}", line):
+        raise UserError("The header line must be a whole number, or 0 if there is no header.")
+    return Reading(
+        fields=tuple(column for column in _text(sent, "column").split(",") if column.strip()),
+        encoding=_text(sent, "encoding").strip() or None,
+        as_text=getattr(sent, "as_text", False) is True,
+        header_line=int(line) if line else None,
+    )
+
+
+def _remove(server: Server, visitor: str | None, sent: gr.EventData) -> dict[str, Any]:
+    uploads.remove(visitor, _text(sent, "name"))
     return _list(server, visitor, sent)
 
 
-def _find(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, Any]:
+def _find(server: Server, visitor: str | None, sent: gr.EventData) -> dict[str, Any]:
     name, phrase = _text(sent, "name"), _text(sent, "phrase")
-    if (source := _offered(server, visitor).get(name)) is None:
+    if (source := server.offered(visitor).get(name)) is None:
         raise UserError(f"There is no datastore called {name[:80]!r} here. Choose one in the list.")
     tokenizer = load_tokenizer(server.model)
     store = open_datastore(source, tokenizer)
@@ -137,14 +165,6 @@ def _find(server: Server, visitor: gr.Request, sent: gr.EventData) -> dict[str, 
     return asdict(found) | {"name": name, "phrase": phrase, "suffix": suffix, "nodes": nodes}
 
 
-def _offered(server: Server, visitor: gr.Request) -> dict[str, Labelled]:
-    return uploads.offered_to(visitor, labelled(server.datastores))
-
-
-def _apologise() -> str:
-    return _reply({"error": "The server was too busy for that, or failed at it. Try again."})
-
-
 def _text(sent: gr.EventData, name: str) -> str:
     try:
         value = getattr(sent, name, "")
@@ -155,7 +175,9 @@ def _text(sent: gr.EventData, name: str) -> str:
     return clean(value)
 
 
-def _reply(data: dict[str, Any]) -> str:
+def _reply(event: str, data: dict[str, Any]) -> str:
     # The widget hears only of a value that differs from the last. The escape keeps Gradio from
     # warning about a script tag in what is never markup.
-    return json.dumps(data | {"reply": secrets.token_hex(4)}).replace("<", "\\u003c")
+    return json.dumps(data | {"event": event, "reply": secrets.token_hex(4)}).replace(
+        "<", "\\u003c"
+    )

@@ -1,39 +1,36 @@
-"""Visitors' own datastores: private to one open page, limited in size, and removed after it."""
+"""Visitors' own datastores: private to one browser tab, limited in size, and removed after it.
 
-import atexit
-import os
-import re
+A `visitor` is the key that `visitors.key` gives.
+"""
+
 import shutil
 import tempfile
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from rest_demo.corpus.documents import Corpus, Document
-from rest_demo.corpus.encoding import open_bytes
-from rest_demo.corpus.fields import CHOOSE_A_FIELD
-from rest_demo.corpus.files import File, Reading, corpus_of_files
-from rest_demo.corpus.records import record_format
+from rest_demo.corpus.dropped import Limits, corpus_of_dropped
+from rest_demo.corpus.reading import Reading
+from rest_demo.corpus.report import Report
 from rest_demo.corpus.text import clean
 from rest_demo.datastore.build import build
 from rest_demo.datastore.catalog import close_datastore
 from rest_demo.datastore.labels import Labelled, unused_label
+from rest_demo.datastore.target import WriteError
 from rest_demo.errors import UserError
-from rest_demo.ui import visitors
+from rest_demo.ui import scratch, visitors
 
 MAX_BYTES = 10 * 10**6  # of one upload, unpacked
 MAX_FILES = 500
 MAX_ROWS = 100_000
 MAX_DATASTORES = 5  # of one visitor
 MAX_SERVER_BYTES = 2 * 10**9  # of all visitors' datastores
-IDLE_SECONDS = 6 * 3600  # for a client that never says that it has left
+IDLE_SECONDS = 6 * 3600  # for a script that never says that it has left
 _NAME_CHARACTERS = 60
 _LARGER = "Send less, or use `rest-demo datastore build` on your own machine."
 
@@ -42,154 +39,126 @@ _LARGER = "Send less, or use `rest-demo datastore build` on your own machine."
 class Upload:
     files: Sequence[tuple[str, bytes]]  # each with the name that the visitor gave it
     name: str = ""
-    column: str = ""
+    reading: Reading = field(default_factory=Reading)
+
+
+@dataclass(frozen=True)
+class Built:
+    folder: Path
+    nbytes: int
+    report: Report
 
 
 @dataclass
 class _Shelf:
-    folders: dict[str, Path] = field(default_factory=dict)
+    built: dict[str, Built] = field(default_factory=dict)  # by label
+    building: int = 0
     used: float = field(default_factory=time.monotonic)
 
 
-_shelves: dict[str | None, _Shelf] = {}
+_shelves: dict[str | None, _Shelf] = {}  # by visitor
 _lock = threading.RLock()
 
 
-def datastores_of(visitor: gr.Request) -> dict[str, str]:
-    """This visitor's datastores, as folders by name."""
+def datastores_of(visitor: str | None) -> dict[str, Built]:
+    """This visitor's datastores, by label."""
     with _lock:
-        for session, shelf in list(_shelves.items()):
+        for key, shelf in list(_shelves.items()):
             if time.monotonic() - shelf.used > IDLE_SECONDS:
-                _empty(session)
-        if (own := _shelves.get(visitors.key(visitor))) is None:
+                _empty(key)
+        if (own := _shelves.get(visitor)) is None:
             return {}
         own.used = time.monotonic()
-        return {name: str(folder) for name, folder in own.folders.items()}
+        return dict(own.built)
 
 
-def offered_to(visitor: gr.Request | None, served: Mapping[str, Labelled]) -> dict[str, Labelled]:
+def offered_to(visitor: Any, served: Mapping[str, Labelled]) -> dict[str, Labelled]:
     """The server's datastores and this visitor's own, by label."""
-    offered = dict(served)
-    for name, folder in (datastores_of(visitor) if visitor else {}).items():
-        label = unused_label(name, offered)
-        offered[label] = Labelled(label, folder, is_upload=True)
-    return offered
+    own = {
+        label: Labelled(label, str(built.folder), is_upload=True)
+        for label, built in datastores_of(_key(visitor)).items()
+    }
+    return {**served, **own}
 
 
-def add(visitor: gr.Request, upload: Upload, tokenizer: Any) -> tuple[str, Counter[str]]:
-    """Build a datastore for this visitor. Returns its folder, and what was skipped."""
-    _check_room(visitor, upload)
+def is_building(visitor: str | None) -> bool:
+    """A build goes on when the page that asked for it is reloaded."""
     with _lock:
-        shelf = _shelves.setdefault(visitors.key(visitor), _Shelf())
-    folder = Path(tempfile.mkdtemp(dir=_root()))
-    try:
-        with tempfile.TemporaryDirectory(dir=_root()) as scratch:
-            name, skipped = _build(upload, Path(scratch), folder, tokenizer, shelf)
-        with _lock:
-            if _shelves.get(visitors.key(visitor)) is not shelf:
-                raise UserError("The page lost its connection during the build. Reload it.")
-            shelf.folders[name] = folder
-    except BaseException:
-        _delete(folder)
-        raise
-    return str(folder), skipped
+        return _shelves.get(visitor, _Shelf()).building > 0
 
 
-def remove(visitor: gr.Request, folder: str) -> None:
-    with _lock:
-        for name, own in datastores_of(visitor).items():
-            if own == folder:
-                _delete(_shelves[visitors.key(visitor)].folders.pop(name))
-
-
-def forget(visitor: gr.Request) -> None:
-    with _lock:
-        _empty(visitors.key(visitor))
-
-
-def _check_room(visitor: gr.Request, upload: Upload) -> None:
-    if not visitors.key(visitor):
+def add(visitor: str | None, upload: Upload, tokenizer: Any, taken: Collection[str] = ()) -> str:
+    """Build a datastore for this visitor. Returns its label, which is none of those `taken`."""
+    if not visitor:
         raise UserError("An upload belongs to an open page. Add it from the Datastores tab.")
+    with _lock:
+        _check_room(visitor, upload)
+        shelf = _shelves.setdefault(visitor, _Shelf())
+        shelf.building += 1
+    try:
+        built = _build(upload, tokenizer)
+        with _lock:
+            if _shelves.get(visitor) is not shelf:
+                _delete(built.folder)
+                raise UserError("The page lost its connection during the build. Reload it.")
+            wanted = _label(upload.name) or _label(upload.files[0][0]) or "upload"
+            label = unused_label(wanted, [*taken, *shelf.built])
+            shelf.built[label] = built
+            return label
+    finally:
+        with _lock:
+            shelf.building -= 1
+
+
+def remove(visitor: str | None, label: str) -> None:
+    with _lock:
+        if built := _shelves.get(visitor, _Shelf()).built.pop(label, None):
+            _delete(built.folder)
+
+
+def forget(visitor: Any) -> None:
+    with _lock:
+        _empty(_key(visitor))
+
+
+def _key(visitor: str | gr.Request | None) -> str | None:
+    return visitor if visitor is None or isinstance(visitor, str) else visitors.key(visitor)
+
+
+def _check_room(visitor: str | None, upload: Upload) -> None:
     if not upload.files:
         raise UserError("There is nothing to index. Paste some text, or choose files.")
-    if len(upload.files) > MAX_FILES:
-        raise UserError(f"An upload holds at most {MAX_FILES} files. {_LARGER}")
     if len(datastores_of(visitor)) >= MAX_DATASTORES:
         raise UserError(f"You can keep {MAX_DATASTORES} datastores at once. Remove one first.")
-    with _lock:
-        folders = [folder for shelf in _shelves.values() for folder in shelf.folders.values()]
-        used = sum(path.stat().st_size for folder in folders for path in folder.glob("*.shard"))
+    used = sum(built.nbytes for shelf in _shelves.values() for built in shelf.built.values())
     if used > MAX_SERVER_BYTES:
         raise UserError("This server's space for uploads is full. Try again later.")
 
 
-def _build(
-    upload: Upload, scratch: Path, folder: Path, tokenizer: Any, shelf: _Shelf
-) -> tuple[str, Counter[str]]:
-    # A visitor's file name is only ever a label. The path keeps no more of it than the format.
-    files = [
-        File(scratch / f"{number}.{record_format(Path(name)) or 'txt'}", _label(name) or "file")
-        for number, (name, _) in enumerate(upload.files)
-    ]
-    name = wanted = _label(upload.name) or files[0].name
-    for copy in range(2, MAX_DATASTORES + 2):
-        name = f"{wanted} ({copy})" if name in shelf.folders else name
-    origin = files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-    columns = tuple(column for column in upload.column.split(",") if column.strip())
+def _build(upload: Upload, tokenizer: Any) -> Built:
+    """A visitor's file names are only ever labels: none becomes part of a path."""
+    limits = Limits(bytes=MAX_BYTES, files=MAX_FILES, rows=MAX_ROWS, advice=_LARGER)
+    corpus = corpus_of_dropped(upload.files, limits, upload.reading)
     try:
-        _save(files, [data for _, data in upload.files])
-        corpus = corpus_of_files(files, origin, Reading(columns), Counter())
-        build(replace(corpus, documents=lambda: _limited(corpus)), folder, tokenizer)
-    except UserError as error:
-        message = str(error).replace(CHOOSE_A_FIELD, "Type one of them in the Column box.")
-        message = re.sub(r", or name its encoding with --encoding.*", ".", message)
-        for file in files:
-            message = message.replace(str(file.path), file.name)
-        raise UserError(message.replace(str(folder), name)) from None
-    return name, corpus.skipped
-
-
-def _save(files: Sequence[File], contents: Sequence[bytes]) -> None:
-    room = MAX_BYTES
-    for file, data in zip(files, contents, strict=True):
-        if record_format(file.path) == "parquet":  # no one can tell how far a small one unpacks
-            raise UserError(
-                f"{file.name} is Parquet, which this page does not take. Save it as CSV."
-            )
+        folder = Path(tempfile.mkdtemp(dir=scratch.folder()))
         try:
-            file.path.write_bytes(data)
-        except OSError:
-            raise UserError("This server's disk is full. Try again later.") from None
-        with open_bytes(file.path) as unpacked:
-            room -= len(unpacked.read(room + 1))
-        if room < 0:
-            raise UserError(f"An upload holds at most {MAX_BYTES // 10**6} MB unpacked. {_LARGER}")
-
-
-def _limited(corpus: Corpus) -> Iterator[Document]:
-    for count, document in enumerate(corpus.documents(), 1):
-        if count > MAX_ROWS:
-            raise UserError(f"An upload holds at most {MAX_ROWS:,} rows. {_LARGER}")
-        yield document
+            return Built(folder, build(corpus, folder, tokenizer).nbytes, corpus.report)
+        except BaseException:
+            _delete(folder)
+            raise
+    except (OSError, WriteError):  # their messages name the server's folders and flags
+        raise UserError("This server is out of disk space or memory. Try again later.") from None
 
 
 def _label(name: str) -> str:
-    return "".join(filter(str.isprintable, clean(name))).strip()[:_NAME_CHARACTERS]
+    return "".join(filter(str.isprintable, clean(name))).strip()[:_NAME_CHARACTERS].strip()
 
 
-def _empty(session: str | None) -> None:
-    for folder in _shelves.pop(session, _Shelf()).folders.values():
-        _delete(folder)
+def _empty(key: str | None) -> None:
+    for built in _shelves.pop(key, _Shelf()).built.values():
+        _delete(built.folder)
 
 
 def _delete(folder: Path) -> None:
     close_datastore(folder)
     shutil.rmtree(folder, ignore_errors=True)
-
-
-@cache
-def _root() -> Path:
-    """Inside the server's own temporary folder, if it has one, which goes when the server does."""
-    root = Path(tempfile.mkdtemp(prefix="datastores-", dir=os.environ.get("GRADIO_TEMP_DIR")))
-    atexit.register(shutil.rmtree, root, ignore_errors=True)
-    return root

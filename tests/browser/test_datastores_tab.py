@@ -32,6 +32,18 @@ def choose_file(tab, name, data):
     tab.get_by_role("button", name="Build datastore").click()
 
 
+def drop(tab, files):
+    dropped = tab.page.evaluate_handle(
+        """(files) => {
+            const transfer = new DataTransfer();
+            for (const name in files) transfer.items.add(new File([files[name]], name));
+            return transfer;
+        }""",
+        files,
+    )
+    tab.locator("form").dispatch_event("drop", {"dataTransfer": dropped})
+
+
 @pytest.fixture
 def tab(page, site):
     return open_tab(page, site)
@@ -55,9 +67,17 @@ def test_pasted_text_is_searched_raced_and_kept_from_others(tab, page, new_page,
     other = open_tab(new_page(), site)
     expect(other.get_by_role("radio")).to_have_count(1)
 
+    tab.get_by_label("Phrase to look up").fill("own with bar")
+    tab.get_by_role("button", name="Look that up").click()
+    expect(tab.locator(".ds-count")).to_have_text("3 occurrences")
+
+    tab.get_by_label("Text to index").fill("Half a thought")
+    page.reload()
+    expect(tab.get_by_role("radio", name="farm")).to_be_checked()
+    expect(tab.get_by_label("Text to index")).to_have_value("Half a thought")
+
     tab.get_by_role("button", name="Race with it: farm").click()
-    page.get_by_label("Prompt", exact=True).fill("Say hello.")
-    page.get_by_role("button", name="Generate").click()
+    expect(page.locator("#race-player .rp")).to_contain_text("Live run")
     expect(page.locator("#race-player .rp")).to_have_attribute("data-state", "done")
     page.locator("#race-settings > button").click()
     expect(page.get_by_role("checkbox", name="farm")).to_be_checked()
@@ -79,23 +99,37 @@ def test_bad_files_get_a_message_and_the_form_keeps_working(tab):
 
     row = json.dumps({"question": "What was sown?", "answer": "It was barley."})
     choose_file(tab, "pairs.jsonl.gz", gzip.compress(row.encode()))
-    expect(error).to_contain_text("question, answer. Type one of them in the Column box.")
-    tab.get_by_label("Column").fill("Answer")
-    tab.get_by_role("button", name="Build datastore").click()
+    error.get_by_role("button", name="answer").click()
     expect(tab.get_by_role("radio", name="pairs.jsonl.gz")).to_be_checked()
+    expect(tab.locator(".ds-read")).to_contain_text("1 row; text from 'answer'")
+    expect(tab.locator(".ds-read blockquote")).to_have_text("It was barley.")
+
+    drop(tab, {"photo.png": "\0" * 99})
+    expect(error).to_contain_text("photo.png")
+    expect(error).to_be_in_viewport(ratio=1)
 
 
-def test_a_dropped_file_is_indexed_and_its_text_stays_text(tab, page):
-    markup = "<img src=x onerror=alert(1)> ${7*7} $x^2$ <b>bold</b>"
-    dropped = page.evaluate_handle(
-        """([name, text]) => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File([text], name));
-            return transfer;
-        }""",
-        ["<i>notes.txt", f"It said {markup}"],
+def test_what_is_given_during_a_build_is_kept(tab):
+    tab.get_by_label("Text to index").fill(FIELDS)
+    # In one task of the browser, so that no answer can come in between.
+    tab.locator("form").evaluate(
+        """(form) => {
+            form.requestSubmit();
+            form.querySelector("input[type=text]").value = "next";
+            for (const name of ["one.txt", "two.txt"]) {
+                const dataTransfer = new DataTransfer();
+                dataTransfer.items.add(new File([name], name));
+                form.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+            }
+        }"""
     )
-    tab.locator("form").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(tab.locator(".ds-done")).to_have_text("Built next from 2 documents.")
+    expect(tab.get_by_role("radio", name="pasted text")).to_have_count(1)
+
+
+def test_a_dropped_file_is_indexed_and_its_text_stays_text(tab):
+    markup = "<img src=x onerror=alert(1)> ${7*7} $x^2$ <b>bold</b>"
+    drop(tab, {"<i>notes.txt": f"It said {markup}"})
     expect(tab.get_by_role("radio", name="<i>notes.txt")).to_be_checked()
     tab.get_by_label("Phrase to look up").fill("It said <img")
     expect(tab.locator(".ds-passages code")).to_contain_text("<img src=x onerror=alert(1)> ${7*7}")

@@ -1,39 +1,63 @@
 """A visitor's own datastores: private, limited and cleaned up."""
 
 import gzip
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+from rest_demo.datastore.catalog import labelled, open_datastore
 from rest_demo.datastore.store import Datastore
 from rest_demo.errors import UserError
 from rest_demo.ui import uploads
 from rest_demo.ui.uploads import Upload
 from tests.datastore.tools import texts
 
-FIRST, SECOND = SimpleNamespace(session_hash="first"), SimpleNamespace(session_hash="second")
+FIRST, SECOND = "first", "second"
 NOTES = Upload([("notes.txt", b"Sown with barley.")])
+
+
+def documents(label, tokenizer):
+    return texts(Datastore.open(uploads.datastores_of(FIRST)[label].folder), tokenizer)
 
 
 @pytest.fixture(autouse=True)
 def root(tmp_path, monkeypatch):
-    monkeypatch.setattr(uploads, "_root", lambda: tmp_path)
+    monkeypatch.setattr("rest_demo.ui.scratch.folder", lambda: tmp_path)
     monkeypatch.setattr(uploads, "_shelves", {})
     return tmp_path
 
 
 def test_an_upload_is_its_visitors_alone_until_they_leave(root, tokenizer):
-    folder, _ = uploads.add(FIRST, NOTES, tokenizer)
-    again, _ = uploads.add(FIRST, NOTES, tokenizer)
-    assert uploads.datastores_of(FIRST) == {"notes.txt": folder, "notes.txt (2)": again}
+    labels = [uploads.add(FIRST, NOTES, tokenizer) for _ in range(2)]
+    assert labels == list(uploads.datastores_of(FIRST)) == ["notes.txt", "notes.txt (2)"]
     assert uploads.datastores_of(SECOND) == {}
-    uploads.remove(SECOND, folder)
+    uploads.remove(SECOND, labels[0])
     uploads.forget(SECOND)
-    uploads.remove(FIRST, again)
-    assert list(root.iterdir()) == [Path(folder)]
+    uploads.remove(FIRST, labels[1])
+    assert list(root.iterdir()) == [uploads.datastores_of(FIRST)["notes.txt"].folder]
     uploads.forget(FIRST)
     assert (uploads.datastores_of(FIRST), list(root.iterdir())) == ({}, [])
+
+
+def test_an_upload_is_known_by_its_label_even_once_it_is_removed(tokenizer):
+    served = labelled(["stdlib"])
+    label = uploads.add(FIRST, Upload(NOTES.files, "stdlib"), tokenizer, served)
+    source = uploads.offered_to(FIRST, served)[label]
+    assert open_datastore(source, tokenizer).name == label == "stdlib (2)"
+    uploads.remove(FIRST, label)
+    with pytest.raises(UserError, match=r"^The datastore stdlib \(2\) has been removed\. [^/]*$"):
+        open_datastore(source, tokenizer)
+
+
+def test_files_dropped_together_are_read_as_a_folder_is(tokenizer):
+    files = [
+        ("main.ts", b"let a = 1;"),
+        ("tsconfig.json", b'{"strict": true}'),
+        ("a.png", bytes(9)),
+    ]
+    label = uploads.add(FIRST, Upload(files), tokenizer)
+    report = uploads.datastores_of(FIRST)[label].report
+    assert "let a = 1;" in documents(label, tokenizer)
+    assert "a.png" in " ".join(report.skipped_lines())
 
 
 def test_a_visitor_who_never_says_goodbye_is_forgotten(root, tokenizer, monkeypatch):
@@ -45,7 +69,7 @@ def test_a_visitor_who_never_says_goodbye_is_forgotten(root, tokenizer, monkeypa
 
 def test_leaving_during_a_build_leaves_nothing(root, tokenizer, monkeypatch):
     build = uploads.build
-    monkeypatch.setattr(uploads, "build", lambda *given: (build(*given), uploads.forget(FIRST)))
+    monkeypatch.setattr(uploads, "build", lambda *given: uploads.forget(FIRST) or build(*given))
     with pytest.raises(UserError, match="lost its connection"):
         uploads.add(FIRST, NOTES, tokenizer)
     assert list(root.iterdir()) == []
@@ -54,9 +78,9 @@ def test_leaving_during_a_build_leaves_nothing(root, tokenizer, monkeypatch):
 def test_names_and_text_are_never_taken_for_paths(root, tokenizer):
     names = ["../escaped.txt", str(root / "absolute.txt"), "smol-smoltalk"]
     upload = Upload([(name, name.encode()) for name in names], name="../up")
-    folder, _ = uploads.add(FIRST, upload, tokenizer)
-    assert texts(Datastore.open(Path(folder)), tokenizer) == names
-    assert list(root.iterdir()) == [Path(folder)]
+    label = uploads.add(FIRST, upload, tokenizer)
+    assert sorted(documents(label, tokenizer)) == sorted(names)
+    assert list(root.iterdir()) == [uploads.datastores_of(FIRST)[label].folder]
     assert not (root.parent / "up").exists()
 
 
@@ -70,7 +94,6 @@ def test_names_and_text_are_never_taken_for_paths(root, tokenizer):
         ([("a.parquet", b"PAR1")], "^a.parquet is Parquet"),
         ([("photo.png", bytes(99))], "^photo.png is a binary file"),
         ([("rows.csv", b"id,text\n1,a,b\n")], "^rows.csv, line 2"),
-        ([("a.txt", "Поле было засеяно".encode("cp1251"))], r"^a.txt is not .* as UTF-8\.$"),
     ],
 )
 def test_a_refused_upload_leaves_nothing(root, tokenizer, monkeypatch, files, message):
