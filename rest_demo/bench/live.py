@@ -12,12 +12,11 @@ from rest_demo.bench.measurement import Measurement, copies
 from rest_demo.bench.peers import PEERS, Peers
 from rest_demo.bench.prompts import Prompt
 from rest_demo.bench.summary import summarise
-from rest_demo.datastore.catalog import open_datastores
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.errors import UserError
 from rest_demo.fingerprint import digest
 from rest_demo.model.calibration import calibrate
-from rest_demo.model.loading import load_draft_model, load_model
+from rest_demo.model.loading import load_model
 from rest_demo.model.model import Model
 from rest_demo.progress import Progress
 from rest_demo.racing import engine
@@ -62,13 +61,7 @@ class Benchmark:
                 raise UserError(f"{prompt.where}: {error}") from None
             self._requests.append(request)
 
-        kinds = [DRAFTERS[name] for name in self._lanes]
-        wanted = template.datastores if any(kind.uses_datastores for kind in kinds) else ()
-        self._stores = open_datastores(wanted, model.tokenizer, progress)
-        self._draft_model = None
-        if any(kind.uses_draft_model for kind in kinds):
-            progress("Loading the draft model", 0, None)
-            self._draft_model = load_draft_model(template.model)
+        self._stores, self._draft_model = engine.resolve(model, self._requests[0], progress)
         self._peers = Peers(template.model, model) if self._rivals else None
         self._header = self._warm_up(progress)
 
