@@ -28,10 +28,6 @@ class Acceptance:
     bonus: int  # the model's own token, which follows them
     tosses: dict[int, Toss] = field(default_factory=dict)  # by node
 
-    @property
-    def own(self) -> int:
-        return self.bonus
-
 
 def accept(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampler) -> Acceptance:
     if sampler.greedy and sampler.settings.repetition_penalty == 1:
