@@ -71,8 +71,15 @@ class Benchmark:
             (prompt.category, request.prompt)
             for prompt, request in zip(self.prompts, self._requests, strict=True)
         ]
-        methods = [*self._lanes, *self._rivals]
-        return self._described() | {"methods": methods, "prompts": digest(asked)}
+        described = self._described()
+        # The runner and the use of graphs are chosen by timing, so they vary between starts.
+        for chosen_by_timing in ("runner", "graphs"):
+            described["model"].pop(chosen_by_timing, None)
+        return described | {
+            "cuda_graphs": self._requests[0].model.cuda_graphs,
+            "methods": [*self._lanes, *self._rivals],
+            "prompts": digest(asked),
+        }
 
     def race(self, number: int) -> Finished:
         """Race one of the prompts."""

@@ -228,6 +228,7 @@ def _tables(report: dict[str, Any]) -> str:
     console.print(printable(heading(report)), end="\n\n")
     for table in tables(report):
         shown = Table(*table.columns, title=table.title, title_justify="left", box=box.SIMPLE_HEAD)
+        shown.min_width = len(table.title)
         for row in table.rows:
             shown.add_row(*map(printable, row))
         console.print(shown)

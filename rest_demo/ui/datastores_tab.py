@@ -5,6 +5,7 @@ component, so nothing that a visitor sends is ever taken for a path or an addres
 """
 
 import base64
+import html
 import json
 import re
 import secrets
@@ -26,6 +27,7 @@ from rest_demo.errors import UserError
 from rest_demo.model.tokenizer import load_tokenizer, token_label
 from rest_demo.settings import Settings
 from rest_demo.ui import theme, uploads, visitors
+from rest_demo.ui.race_tab import RaceTab
 from rest_demo.ui.server import Server
 
 _TREE_NODES = 24
@@ -78,19 +80,19 @@ def build(server: Server) -> gr.HTML:
     return shelf
 
 
-def link(server: Server, shelf: gr.HTML, race: Any, tabs: gr.Tabs) -> None:
+def link(server: Server, shelf: gr.HTML, race: RaceTab, tabs: gr.Tabs) -> None:
     """Make "Race with it" tick that datastore alone, show the Race tab, and start a race."""
 
     def tick(request: gr.Request, sent: gr.EventData) -> tuple[Any, gr.Tabs]:
         offered = list(server.offered(visitors.key(request)))
-        if (name := getattr(sent, "name", None)) not in offered:
+        if (name := _text(sent, "name")) not in offered:
             raise gr.Error("That datastore is no longer here.", print_exception=False)
+        # Gradio shows this message as HTML.
+        gr.Info(f"Only {html.escape(name)} is ticked in Settings now.", title="Racing with it")
         return gr.update(choices=offered, value=[name]), gr.Tabs(selected="race")
 
     quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-    ticked = shelf.race(tick, outputs=[getattr(race, "datastores", race), tabs], **quiet)
-    if not hasattr(race, "race_after"):
-        return
+    ticked = shelf.race(tick, outputs=[race.datastores, tabs], **quiet)
     # A drafter that reads no datastore would race without it.
     readers = json.dumps([name for name, kind in DRAFTERS.items() if kind.uses_datastores])
     use_reader = f"(name, shown) => {readers}.includes(name) ? [name, shown] : ['blend', 'blend']"

@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
-
 from rest_demo.corpus.dropped import Limits, corpus_of_dropped
 from rest_demo.corpus.reading import Reading
 from rest_demo.corpus.report import Report
@@ -23,7 +21,7 @@ from rest_demo.datastore.catalog import close_datastore
 from rest_demo.datastore.labels import Labelled, unused_label
 from rest_demo.datastore.target import WriteError
 from rest_demo.errors import UserError
-from rest_demo.ui import scratch, visitors
+from rest_demo.ui import scratch
 
 MAX_BYTES = 10 * 10**6  # of one upload, unpacked
 MAX_FILES = 500
@@ -72,11 +70,11 @@ def datastores_of(visitor: str | None) -> dict[str, Built]:
         return dict(own.built)
 
 
-def offered_to(visitor: Any, served: Mapping[str, Labelled]) -> dict[str, Labelled]:
+def offered_to(visitor: str | None, served: Mapping[str, Labelled]) -> dict[str, Labelled]:
     """The server's datastores and this visitor's own, by label."""
     own = {
         label: Labelled(label, str(built.folder), is_upload=True)
-        for label, built in datastores_of(_key(visitor)).items()
+        for label, built in datastores_of(visitor).items()
     }
     return {**served, **own}
 
@@ -116,13 +114,9 @@ def remove(visitor: str | None, label: str) -> None:
             _delete(built.folder)
 
 
-def forget(visitor: Any) -> None:
+def forget(visitor: str | None) -> None:
     with _lock:
-        _empty(_key(visitor))
-
-
-def _key(visitor: str | gr.Request | None) -> str | None:
-    return visitor if visitor is None or isinstance(visitor, str) else visitors.key(visitor)
+        _empty(visitor)
 
 
 def _check_room(visitor: str | None, upload: Upload) -> None:

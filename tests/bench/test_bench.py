@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,18 @@ def test_a_stopped_run_reports_what_is_finished_and_resumes(bench, tmp_path, sto
     assert whole["answers"][:2] == report["answers"]
     assert whole["methods"]["rest"]["identical"] == 4
     assert list((tmp_path / "cache/bench").iterdir()) == []
+
+
+def test_a_run_resumes_though_timing_picks_another_runner(bench, monkeypatch):
+    bench(before_third=raising(KeyboardInterrupt))
+    warm_up = Benchmark._warm_up
+
+    def with_another_runner(*given):
+        header = warm_up(*given)
+        return replace(header, model=replace(header.model, runner="another"))
+
+    monkeypatch.setattr(Benchmark, "_warm_up", with_another_runner)
+    assert bench()[2] == [2, 3]
 
 
 def test_only_the_same_run_is_resumed(bench, tmp_path, tokenizer):
