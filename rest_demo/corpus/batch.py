@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Generic, TypeVar
 
+from rest_demo.corpus.encoding import open_text
 from rest_demo.corpus.errors import NoTextError, NotTextError, ReadError
 from rest_demo.corpus.fields import has_text
 from rest_demo.corpus.folders import DATASET_METADATA, TOOLS, files_in_archive
@@ -16,12 +17,11 @@ from rest_demo.corpus.unpacking import File
 
 Item = TypeVar("Item")
 
-_EMPTY = "empty files"
 _PAPERWORK = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|citation|changelog|authors|manifest|meta_?data|"
     r"checksums?|(md5|sha\d+)sums?|dataset_?card|datapackage|dataset_infos)([._-].*)?|\..*"
 )
-_LITTER = re.compile(r"\.ds_store|thumbs\.db|\._.*")  # what a file manager leaves in a folder
+_LITTER = re.compile(r"thumbs\.db|\..*")  # what file managers and tools leave in a folder
 
 
 class Batch(Generic[Item]):
@@ -88,7 +88,7 @@ class Batch(Generic[Item]):
                     self._has_data = True
             yield item, file.position
         if not started:
-            kind = "tables whose rows have no text" if read.rows else _EMPTY
+            kind = "tables whose rows have no text" if read.rows else "empty files"
             self._report.skipped.append(Skipped(read.name, kind))
         elif read == FileRead(read.name):  # there is nothing to say about it
             self._report.files.pop()
@@ -105,7 +105,7 @@ class Batch(Generic[Item]):
             kind = "malformed files"
         else:
             return False
-        self._report.skipped.append(Skipped(clean(file.name), kind, clean(detail)))
+        self._report.skipped.append(Skipped(file.name, kind, detail))
         return True
 
 
@@ -117,7 +117,7 @@ def is_paperwork(file: File) -> bool:
 
 def _may_be_data(item: Skipped) -> bool:
     litter = _LITTER.fullmatch(PurePosixPath(item.name).name.lower())
-    return item.kind not in (TOOLS, _EMPTY, DATASET_METADATA) and not litter
+    return item.kind not in (TOOLS, DATASET_METADATA) and not litter
 
 
 def _is_settings(file: File, reading: Reading) -> bool:
@@ -127,8 +127,9 @@ def _is_settings(file: File, reading: Reading) -> bool:
     rows = read_rows(file, reading, FileRead(file.name))
     try:
         _, first = next(rows, (0, {}))
-    except ReadError:
-        return True  # such as JSON with comments
+    except ReadError:  # an object with comments is settings, and a list is a broken table
+        with open_text(file, reading.encoding) as text:
+            return not text.read(100).lstrip().startswith("[")
     try:
         return not has_text(first, reading.fields) and next(rows, None) is None
     except ReadError:
@@ -137,6 +138,12 @@ def _is_settings(file: File, reading: Reading) -> bool:
 
 def _with_advice(error: ReadError, file: File) -> ReadError:
     """A broken table in a folder may be one that the user never meant as a table."""
-    if error.setting or not file.found or not is_table(file) or file.suffix in COLUMNAR:
+    if (
+        error.setting
+        or isinstance(error, NotTextError)
+        or not file.found
+        or not is_table(file)
+        or file.suffix in COLUMNAR
+    ):
         return error
     return ReadError(error.problem, "as_text")

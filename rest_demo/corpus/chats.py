@@ -25,7 +25,8 @@ _SAYINGS = ("content", "value", "text", "parts", "refusal")
 _CALLS = ("tool_calls", "function_call")
 _REQUESTS = ("request", "body", "params", "kwargs", "input")  # what a log wraps a request in
 _REPLIES = ("body", "choices", "candidates", "message", "output", "result")  # and a response
-_LOGGED_REPLY = ("response", "choices", "candidates", "completion", "result")
+_LOGGED_REPLY = ("response", "choices", "candidates", "completion", "result", "message")
+_SIGNS_OF_A_LOG = {"role", "finish_reason", "finishReason", "stop_reason", "usage", *_REPLIES}
 _STRUCTURE = re.compile(r"""\s*[\[{][\s\[{]*["'\]}]""")
 _MAX_LITERAL_CHARACTERS = 2**18  # Python's parser needs far more memory than JSON's
 
@@ -55,7 +56,8 @@ def chat_field(row: dict[str, Any]) -> str | None:
 
 def ask_field(row: dict[str, Any]) -> str | None:
     """The field that holds the row's instruction or question."""
-    present = [name for name in names.ASK if name in row]
+    speakers = ("user", "human") if "assistant" in row else ()  # else a `user` is someone's name
+    present = [name for name in (*names.ASK, *speakers) if name in row]
     return next((name for name in present if _present(row[name])), present[0] if present else None)
 
 
@@ -111,6 +113,12 @@ def turns_of(value: Any, field: str) -> list[Turn]:
     return turns
 
 
+def text_of_turn(row: dict[str, Any]) -> str | None:
+    """If the row is one turn of a chat, what it says."""
+    turn = _turn(row) if "role" in row else None
+    return turn and turn[1]
+
+
 def holds_turns(value: Any, field: str) -> bool:
     if not isinstance(value, str):
         return isinstance(value, list)
@@ -161,11 +169,16 @@ def _pair(item: Any) -> tuple[str, str] | None:
 
 
 def reply_of(value: Any, plain: bool = True) -> list[Turn]:
-    """The turns in a response. Bare text counts only if `plain`: `choices` may be a quiz's."""
+    """The turns in a response. Unless `plain`, it must be an API's: `choices` may be a quiz's."""
     # A string is a logged response only if it says so. Otherwise the model answered in JSON.
     logged = not isinstance(value, str) or re.search("""["'](role|choices)["']""", value)
     parsed = _parsed(value) if logged else value
-    if isinstance(parsed, list | dict) and (found := _logged(parsed)):
+    first = parsed[0] if isinstance(parsed, list) and parsed else parsed
+    if (
+        isinstance(first, dict)
+        and (plain or first.keys() & _SIGNS_OF_A_LOG)
+        and (found := _logged(parsed))
+    ):
         return found
     failed = isinstance(value, dict) and value.keys() & {"error", "status_code", *_REPLIES}
     text = _said(value) if plain and not failed else ""

@@ -52,7 +52,7 @@ def read_delimited(
             continue
         if len(cells) < named or "".join(cells[len(columns) :]).strip():
             raise ReadError(
-                f"{where}, line {line}: the row has {len(cells)} cells, and the header {named}. "
+                f"{where}, line {line}: the header has {named} cells, and this row {len(cells)}. "
                 f"Put quotes around text that holds {layout.delimiter!r} or a line break, "
                 "or remove the row."
             )

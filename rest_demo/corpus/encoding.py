@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +22,15 @@ _LIKELY = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("mac-roman", "cp866", "iso8859-2", "koi8-r"),
     *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
+)
+_WESTERN = "windows-1252"
+# These three were set by trying short sentences in a dozen languages.
+_TOO_FEW_ACCENTS, _ENOUGH_ACCENTS = 4, 200  # bytes outside ASCII
+_CLOSE = 0.95  # with this share of the best confidence, the commonest encoding wins
+_ODD = re.compile(
+    "[\x80-\x9f\ufffd]"  # no character at all
+    "|(?<=[a-z])[¡-¬®-³µ¶¸-¿×÷†‡•‰‹›‚„ƒˆ˜ˇ˘˛˝](?=[a-z])"
+    "|[A-Za-z][\u0370-\u0e7f]|[\u0370-\u0e7f][A-Za-z]"
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _STRAY = re.compile("[\udc80-\udcff]+")  # bytes that are not UTF-8, under `surrogateescape`
@@ -72,7 +82,7 @@ class _MostlyUtf8(io.TextIOWrapper):
         if text.isascii() or not (stray := _STRAY.search(text)):
             return text
         text = _STRAY.sub(lambda found: _as_bytes(found[0]).decode("cp1252", "replace"), text)
-        _note_guess(self._facts, "Windows-1252", text, stray.start())
+        _note_guess(self._facts, _WESTERN, text, stray.start())
         return text
 
 
@@ -87,15 +97,30 @@ def _detect(sample: bytes) -> str:
     if len(valid) - len(valid.encode("ascii", "ignore")) > len(text) - len(valid):
         return "utf-8-sig"  # most of what is not ASCII is valid
     guess = _guess(b"\n".join(line for line in sample.splitlines() if not line.isascii()))
-    return "utf-8-sig" if guess in ("Windows-1252", "utf-8") else guess
+    return "utf-8-sig" if guess in (_WESTERN, "utf-8") else guess
 
 
 def _guess(evidence: bytes) -> str:
+    """chardet's choice. A few accents tell it too little, so misspelt words count first."""
     import chardet
 
-    found = chardet.detect(evidence[:_EVIDENCE_BYTES], include_encodings=_LIKELY)["encoding"]
-    name = found or "utf-8"
-    return name.lower() if name.lower().startswith("utf") else name
+    evidence = evidence[:_EVIDENCE_BYTES]
+    ranked = chardet.detect_all(evidence, ignore_threshold=True, include_encodings=_LIKELY)
+    best = (ranked[0]["encoding"] or "utf-8").lower()
+    accents = len(evidence) - len(evidence.decode("ascii", "ignore"))
+    if best.startswith("utf") or accents > _ENOUGH_ACCENTS:
+        return best
+    candidates = [found["encoding"].lower() for found in ranked if found["encoding"]]
+    close = [found for found in ranked if found["confidence"] > _CLOSE * ranked[0]["confidence"]]
+    if accents < _TOO_FEW_ACCENTS or any(found["encoding"] == "Windows-1252" for found in close):
+        candidates.insert(0, _WESTERN)
+    return min(candidates, key=lambda name: _oddities(evidence.decode(name, "replace")))
+
+
+def _oddities(text: str) -> int:
+    """What a wrong encoding leaves in words: `cafÈ`, `na•ve`, or letters of two alphabets."""
+    capitals = sum(a.islower() and b.isupper() and not (a + b).isascii() for a, b in pairwise(text))
+    return capitals + len(_ODD.findall(text))
 
 
 def _note_guess(read: FileRead, encoding: str, text: str, start: int = 0) -> None:

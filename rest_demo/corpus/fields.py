@@ -99,13 +99,13 @@ def _asked(asked: Sequence[str], columns: dict[str, list[Any]], where: str) -> l
 def _are_conversations(
     sample: list[tuple[int, Fields]], columns: dict[str, list[Any]], where: str, prompts: bool
 ) -> bool:
-    has_prose = [name for name in names.TEXT if any(map(_is_prose, columns.get(name, ())))]
+    has_prose = any(_is_prose(value) for name in names.TEXT for value in columns.get(name, ()))
     for line, row in sample:
         try:
             ask = chats.ask_field(row)
             if chats.chat_field(row) or (not prompts and not has_prose and chats.logged_reply(row)):
                 return True
-            if prompts and ask and (ask == "prompt" or any(map(_is_prose, columns[ask]))):
+            if prompts and ask in names.PROMPT:
                 return True
             if ask and not has_prose and chats.reply_fields(row) and _is_prose(row[ask]):
                 return True
@@ -162,7 +162,9 @@ def _joined(row: Fields, fields: list[str]) -> tuple[list[str], str | Chat]:
         if field not in row:
             raise ValueError(f"the row has no field {field!r}")
         value = row[field]
-        if field in names.TEXT and _are_strings(value):
+        if field == "content" and (said := chats.text_of_turn(row)):
+            texts.append(said)
+        elif field in names.TEXT and _are_strings(value):
             texts.append("\n".join(value))  # lines or sentences
         elif turns:
             turns += chats.reply_of(value)

@@ -18,6 +18,7 @@ _TOOL_FOLDERS = {
     *(".git", ".hg", ".svn", ".venv", ".tox", ".nox", ".ipynb_checkpoints", "__MACOSX"),
     *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".cache", "node_modules"),
 }
+_IN_TOOL_FOLDER = re.compile(f"/({'|'.join(map(re.escape, _TOOL_FOLDERS))}|site-packages)/")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _DATASET_FILE = re.compile(r"dataset_(info|dict)\.json")
 _BESIDE_DATASET_INFO = re.compile(r"state\.json|cache-\w+\.arrow")
@@ -54,18 +55,15 @@ def files_in_archive(archive: File, report: Report) -> Iterator[list[File]]:
     """What the folder that it unpacks to would give."""
     with open_archive(archive) as (members, links):
         report.skipped += [Skipped(name, "links in archives") for name in links]
-        marked = [PurePosixPath(member.name) for member in members]
-        environments = {path.parent for path in marked if path.name in _ENVIRONMENT_MARKS}
         kept, tools = [], {}
-        for member, path in zip(members, marked, strict=True):
-            folders = [f for f in path.parents if f.name in _TOOL_FOLDERS or f in environments]
-            if folders:
-                tools[folders[-1]] = Skipped(f"{folders[-1]}/", TOOLS)
+        for member in members:
+            if folder := _IN_TOOL_FOLDER.search(member.name):
+                tools[member.name[: folder.end() - 1]] = None
             elif member.is_archive:
                 report.skipped.append(Skipped(member.name, "archives inside archives"))
             else:
                 kept.append(member)
-        report.skipped += tools.values()
+        report.skipped += [Skipped(name, TOOLS) for name in tools]
         yield without_dataset_metadata(kept, report)
 
 

@@ -107,25 +107,30 @@ def _fit(lines: Sequence[str], delimiter: str, skip: int) -> tuple[float, bool]:
 
 
 def _header_index(rows: list[_Row], known: Collection[str], where: str) -> int:
-    doubt = None
-    for at in range(1, min(len(rows) - 1, _MOST_TITLE_ROWS + 1)):
-        above, row, below = rows[:at], rows[at], rows[at + 1 :]
-        if not _could_be_header(row, below):
-            continue
-        layout_signs, word_signs = _signs_of_a_title(above, row, below, known)
-        signs = layout_signs + word_signs - 2 * rows[0].names_any(known)
+    """Two signs make a title clear. One, on the second row, is worth a question."""
+    places = range(1, min(len(rows) - 1, _MOST_TITLE_ROWS + 1))
+    signs = {
+        at: _signs_of_a_title(rows[:at], rows[at], rows[at + 1 :], known)
+        for at in places
+        if _could_be_header(rows[at], rows[at + 1 :])
+    }
+    # A row with an empty line below it is more likely the title's last than the header.
+    ranked = sorted(signs, key=lambda at: _gap(rows[at], rows[at + 1]) - signs[at])
+    for at in ranked:
+        row = rows[at]
         # Several rows as wide as this one may well be a header and its data.
-        like_a_table = sum(title.width >= row.width for title in above) > (row.width == 1) + 1
-        if signs >= 2 and not like_a_table:
+        wide = [title for title in rows[:at] if title.width >= row.width and not _is_comment(title)]
+        if signs[at] >= 2 and len(wide) <= (2 if row.width == 1 else 1):
             return at
-        if (signs >= 2 and layout_signs) or (signs == 1 and layout_signs and at == 1):
-            doubt = doubt or row
-    if doubt:
-        raise ReadError(
-            f"{where}: is the header on line {rows[0].line}, or on line {doubt.line} below a "
-            "title? Remove the title, or else the empty lines and unnamed columns.",
-            "header_line",
-        )
+        # Among several cells, a name such as `text` may be a value. Alone on a line, it rarely is.
+        suspect = row.width == 1 if row.names_any(known) else at == 1
+        if signs[at] >= 2 or (signs[at] == 1 and suspect):
+            raise ReadError(
+                f"{where}: is the header on line {rows[0].line}, or on line {row.line} below a "
+                "title? Start the file with its header, with a name for each column and no gap "
+                "below.",
+                "header_line",
+            )
     if len(rows[0].cells) == 1 and not rows[0].names_any(known) and _is_split(rows[1:]):
         raise ReadError(
             f"{where}: line {rows[0].line} has one cell, and the rows below it have several. "
@@ -138,6 +143,8 @@ def _header_index(rows: list[_Row], known: Collection[str], where: str) -> int:
 def _could_be_header(row: _Row, below: list[_Row]) -> bool:
     if any(_NUMBER.fullmatch(cell) for cell in row.filled) or _ends_a_sentence(row):
         return False
+    if _is_comment(row):
+        return False
     if len(row.cells) == 1:
         return not _is_split(below)
     fitting = [other for other in below if other.width <= row.width <= len(other.cells)]
@@ -146,17 +153,26 @@ def _could_be_header(row: _Row, below: list[_Row]) -> bool:
 
 def _signs_of_a_title(
     above: list[_Row], row: _Row, below: list[_Row], known: Collection[str]
-) -> tuple[int, int]:
-    """How many signs there are that `row` is the header: in the layout, and in its words."""
-    named = row.names_any(known)
+) -> int:
     narrower = all(title.width < row.width or _is_banner(title) for title in above)
-    # A comma and a space may be a sentence's, in a file of one column.
-    lone = narrower and all(len(title.filled) == 1 for title in above) and not _is_spaced(row)
-    gap = row.line > above[-1].end + 1 and below[0].line == row.end + 1
-    bare_name = named and len(row.cells) == 1 and len(above) <= 2
-    if bare_name and not gap:
-        return 1, 0  # `text` alone on a line is a header or a very short row
-    return narrower + lone + gap, named + _names_numbers(row, below)
+    signs = [
+        narrower,
+        # If `row` has a space after each comma, it may be a sentence in a file of one column.
+        narrower and all(len(title.filled) == 1 for title in above) and not _is_spaced(row),
+        _is_spaced(above[0]) and not _is_spaced(row) and row.width > 1,
+        all(map(_is_comment, above)),
+        _gap(above[-1], row) and not _gap(row, below[0]),
+        _names_numbers(row, below),
+        row.names_any(known),
+    ]
+    first = above[0]
+    if first.names_any(known):
+        return sum(signs) - 2
+    return sum(signs) - (first.names_any(_USUAL_NAMES) and first.width == row.width > 1)
+
+
+def _gap(row: _Row, following: _Row) -> bool:
+    return following.line > row.end + 1
 
 
 def _is_data(row: _Row, below: list[_Row], known: Collection[str]) -> bool:
@@ -196,6 +212,10 @@ def _ends_a_sentence(row: _Row) -> bool:
 def _is_banner(row: _Row) -> bool:
     """One cell among several empty ones. With a single empty one, it is a header over an index."""
     return len(row.filled) == 1 and len(row.cells) > 2
+
+
+def _is_comment(row: _Row) -> bool:
+    return row.cells[0].startswith(("# ", "## ", "// "))
 
 
 def _is_spaced(row: _Row) -> bool:

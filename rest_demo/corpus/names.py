@@ -1,13 +1,19 @@
 """The names that files give to their columns, in the order in which they are preferred."""
 
+from rest_demo.corpus.text import clean
+
 CHAT = ("messages", "conversations", "conversation")
 TEXT = ("text", "content", "body", "document", "code")
-ASK = ("prompt", "turns", "instruction", "question", "query", "problem", "input", "inputs")
+PROMPT = ("prompt", "turns", "instruction", "question")
+ASK = (*PROMPT, "query", "problem", "input", "inputs")  # the last are prompts if they are answered
 ASK_WITH = ("question", "input", "context")  # what an instruction is about
-REPLY = ("response", "completion", "output", "answer", "reply", "solution", "target", "targets")
+REPLY = (
+    *("response", "completion", "output", "answer", "reply", "solution", "target", "targets"),
+    *("assistant", "assistant_response", "response_text", "output_text", "generated_text"),
+)
 SYSTEM = ("system", "system_prompt", "instructions")
 KNOWN = frozenset((*CHAT, *TEXT, *ASK, *REPLY))
 
 
 def normal(name: str) -> str:
-    return " ".join(name.replace("\ufeff", "").lower().split())
+    return " ".join(clean(name).replace("\ufeff", "").lower().split())

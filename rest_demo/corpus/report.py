@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from rest_demo.corpus.text import clean
+
 UNCLEAR_TABLES = "tables with no clear text field"
 _COUNTED_AS = {UNCLEAR_TABLES: f"{UNCLEAR_TABLES} (see --field, --as-text)"}
 
@@ -31,8 +33,8 @@ class FileRead:
         if self.header_line:
             facts.append(f"header on line {self.header_line}")
         if self.fields:
-            facts.append(f"text from {_listed([repr(name) for name in self.fields], 10)}")
-        if unread := [repr(name) for name in self.columns if name not in self.fields]:
+            facts.append(f"text from {_listed([repr(name[:80]) for name in self.fields], 10)}")
+        if unread := [repr(name[:80]) for name in self.columns if name not in self.fields]:
             facts.append(f"not from {_listed(unread, 10)}")
         if self.guessed_encoding:
             facts.append(f"encoding guessed to be {self.guessed_encoding}")
@@ -44,18 +46,21 @@ class FileRead:
         return " ".join([opening, *notes])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Skipped:
     name: str
     kind: str  # a plural that groups like cases, such as "binary files"
     detail: str = ""  # where the kind does not say it all
+
+    def __post_init__(self) -> None:
+        self.name, self.detail = clean(self.name), clean(self.detail)
 
 
 @dataclass
 class Report:
     """It fills up while the files are read. Every string in it may come from the user's files."""
 
-    files: list[FileRead] = field(default_factory=list)  # tables, and files that needed a guess
+    files: list[FileRead] = field(default_factory=list)  # tables, and any file with a note
     text_files: int = 0  # the others
     skipped: list[Skipped] = field(default_factory=list)
     first_document: str = ""  # its opening

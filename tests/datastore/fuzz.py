@@ -19,6 +19,7 @@ from rest_demo.datastore.manifest import MANIFEST, read_manifest
 from rest_demo.datastore.store import Datastore
 from rest_demo.datastore.upstream import import_index
 from rest_demo.errors import UserError
+from tests.corpus.reading import tarred, zipped
 from tests.datastore.tools import contents, idx_bytes, write
 
 SAMPLE = Path(__file__).parent / "version-1"
@@ -31,6 +32,9 @@ TABLES = {
     "a.tsv": "id\tnote\n1\ta b\n2\tc d\n",
     "a.json": '[{"conversations": [{"from": "gpt", "value": "a b"}]},\n {"conversations": []}]',
     "a.jsonl": '{"messages": [{"role": "user", "content": [{"text": "a"}]}]}\n["b", "c"]\n',
+    "b.jsonl": '{"body": {"prompt": "a b"}, "response": {"choices": [{"message": {"role": "a", '
+    '"tool_calls": [{"function": {"name": "b", "arguments": "{}"}}]}}]}}',
+    "a.ipynb": '{"cells": [{"source": ["a", "b"]}]}',
 }
 
 
@@ -108,6 +112,12 @@ def table(folder, rng):
     contents(write(folder / name, mutated(data, rng)))
 
 
+def archive(folder, rng):
+    name, pack = rng.choice([("a.zip", zipped), ("a.tar", tarred)])
+    data = pack({"a.txt": "a b", "b/c.tsv": TABLES["a.tsv"]})
+    contents(write(folder / name, mutated(data, rng)))
+
+
 def main(rounds=200, seed=0):
     if sys.platform == "linux":  # elsewhere the limit is missing, or is not enforced
         import resource
@@ -116,7 +126,7 @@ def main(rounds=200, seed=0):
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     outcomes = Counter()
     for number in range(seed, seed + rounds):
-        for reader in (idx, shard, manifest, table):
+        for reader in (idx, shard, manifest, table, archive):
             with tempfile.TemporaryDirectory() as folder:
                 try:
                     reader(Path(folder), random.Random(number))

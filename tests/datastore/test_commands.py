@@ -37,6 +37,25 @@ def test_build_append_info_search_and_verify(cli, tmp_path):
         assert "is damaged" in cli(command, "notes/store", status=2)
 
 
+def test_a_build_says_what_it_read(cli, tmp_path, capsys):
+    write(tmp_path / "notes/a.csv", b"Plots\nid,remark\n1,Sown with bl\xe9\n2,Left fallow\n")
+    read = cli("build", "notes", "--out", "store")["read"]
+    (table,) = read["files"]
+    assert (table["header_line"], table["fields"], table["rows"]) == (2, ["remark"], 2)
+    assert (read["first_document"], read["skipped"][0]["name"]) == ("Sown with blé", "b.bin")
+    flags = ["--out", "store", "--model", tiny.SMOL, "--max-tokens", "3"]
+    assert main(["datastore", "build", "notes", *flags]) == 0
+    out = capsys.readouterr().out
+    for fact in (
+        "header on line 2",
+        "windows-1252",
+        "| Sown with blé",
+        "(b.bin)",
+        "limit of tokens",
+    ):
+        assert fact in out
+
+
 def test_import_shows_a_passage_to_check(cli, tmp_path, tokenizer):
     write(tmp_path / "a.idx", idx_bytes([tokenizer.encode(field) for field in FIELDS]))
     imported = cli("import", "a.idx", "--out", "store")

@@ -114,7 +114,7 @@ BAD = {
     "g.jsonl": ('{"pros": "Why not?", "cons": "Just so."}', "pros, cons.*--field"),
     "a.json": ('[\n{"text": "a"},\n{"text":\n oops}\n]', r"a\.json, line 4"),
     "b.json": ('[\n{"text": "a"}\n', "final \\] is missing"),
-    "a.csv": ('id,text\n1,"a\nb"\n2,one, two\n', r"a\.csv, line 4: the row has 3 cells"),
+    "a.csv": ('id,text\n1,"a\nb"\n2,one, two\n', r"a\.csv, line 4: .* 2 cells, and this row 3"),
     "b.csv": ('id,text\n1,a\n2,"never closed\n3,b\n', "line 3: the row's quotes"),
     "c.csv": ("1,The first sentence is here.\n2,And here is the second.\n", "no header row"),
     "d.csv": ("text,Text\na,b\n", "two columns are 'text'"),
@@ -165,7 +165,7 @@ def test_every_shape_of_chat_reads_the_same(tmp_path):
 
 def test_an_ambiguous_table_in_a_folder_is_not_guessed_at(tmp_path):
     write(tmp_path / "pairs.json", f"[{BAD['g.jsonl'][0]}, {BAD['g.jsonl'][0]}]")
-    with pytest.raises(UserError, match=r"pros, cons.*--field.*--as-text"):
+    with pytest.raises(UserError, match=r"pros, cons.*--field"):
         contents(tmp_path)
     for name in "abcd":
         write(tmp_path / f"{name}.py", code := "print(1)\n" * 9)
