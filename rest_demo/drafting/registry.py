@@ -5,7 +5,7 @@ new file. It then appears on the page, in Compare and in the commands.
 """
 
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 
 from rest_demo import drafting
@@ -33,12 +33,18 @@ def find_drafter(name: str) -> type[Drafter]:
 
 def methods(names: Iterable[str] | None = None) -> dict[str, Method]:
     """How these drafters, or else all, describe themselves."""
-    described = {}
-    for name in DRAFTERS if names is None else names:
-        drafter = find_drafter(name)
-        # A label is not inherited, or every subclass would be called "Plain decoding".
-        described[name] = Method(vars(drafter).get("label", name), dict(drafter.sources))
-    return described
+    listed = DRAFTERS if names is None else names
+    return {name: _describe(name, find_drafter(name)) for name in listed}
+
+
+def _describe(name: str, drafter: type[Drafter]) -> Method:
+    # A label is not inherited, or every subclass would be called "Plain decoding".
+    label, sources = vars(drafter).get("label"), drafter.sources
+    # A drafter that does not describe itself may use these two names for something else.
+    return Method(
+        label if isinstance(label, str) and label else name,
+        dict(sources) if isinstance(sources, Mapping) else {},
+    )
 
 
 def _discover() -> None:

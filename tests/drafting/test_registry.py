@@ -49,7 +49,10 @@ def test_a_new_drafter_is_one_new_file(tmp_path, monkeypatch):
 def test_a_drafter_that_says_nothing_of_itself_goes_by_its_name():
     class Echo(Drafter):
         def draft(self, tokens):
-            return DraftTree.chain(tokens[-2:])
+            return DraftTree.chain(self.sources(tokens))
+
+        def sources(self, tokens):
+            return tokens[-2:]
 
     rest_demo.register_drafter("echo", Echo)
     header, sources = header_and_sources("echo")
