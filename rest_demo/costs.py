@@ -19,11 +19,13 @@ class CostCurve:
     def seconds(self) -> list[float]:
         """For every size up to the largest tree, never falling. Past the last measured, a line."""
         measured = np.array(self.measured)
-        # Noise can make a larger pass look cheaper: meet halfway between the two ways to mend that.
+        # Noise can make a larger pass look cheaper, so average the running maximum from the left
+        # and the running minimum from the right.
         rising = np.maximum.accumulate(measured) + np.minimum.accumulate(measured[::-1])[::-1]
         rising /= 2
         sizes = np.arange(MAX_DRAFT_TOKENS + 1)
-        slope = (rising[-1] - rising[-2]) / (self.nodes[-1] - self.nodes[-2])
+        middle = (len(self.nodes) - 1) // 2
+        slope = (rising[-1] - rising[middle]) / (self.nodes[-1] - self.nodes[middle])
         beyond = np.maximum(sizes - self.nodes[-1], 0) * slope
         return (np.interp(sizes, self.nodes, rising) + beyond).tolist()
 
@@ -41,3 +43,4 @@ class Calibration:
 
     tree_error: float
     costs: CostCurve
+    eager: "Calibration | None" = None  # if this is of CUDA graphs: what they beat

@@ -7,6 +7,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+# On a ZeroGPU Space, visitors pay for the GPU's time. The values are those that `spaces` accepts.
+ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+
 
 def before_torch() -> None:
     """Set the variables that torch reads once, when it is imported."""

@@ -3,6 +3,7 @@
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal
 
+from rest_demo.datastore.labels import Labelled
 from rest_demo.errors import UserError
 
 MAX_DRAFT_TOKENS = 128
@@ -113,7 +114,7 @@ class Request:
     prompt: str
     settings: Settings = Settings()
     drafters: tuple[str, ...] = ("blend", "plain")  # one lane each; the first is the run's own
-    datastores: tuple[str, ...] | None = None  # names or folders; None means the defaults
+    datastores: tuple[str | Labelled, ...] | None = None  # None means the defaults
     model: ModelChoice = ModelChoice()
     details: bool = False  # add probabilities and passages for the inspector, off the clock
 

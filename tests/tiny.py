@@ -1,9 +1,12 @@
 """Tiny random models."""
 
+from functools import cache
+
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def network(family="llama", seed=0, **overrides):
+def network(family="llama", seed=0, weight_format="float32", **overrides):
+    """Its linear layers hold only values that `weight_format` can."""
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -22,7 +25,26 @@ def network(family="llama", seed=0, **overrides):
     }
     torch.manual_seed(seed)
     config = AutoConfig.for_model(family, **shape | overrides)
-    return AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    made = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    generator = torch.Generator().manual_seed(seed)
+    for name, value in made.named_parameters():  # transformers leaves these at 0 and 1
+        if family != "llama" and ("q_norm" in name or "k_norm" in name or "proj.bias" in name):
+            value += 0.3 * torch.randn(value.shape, generator=generator)
+    if weight_format != "float32":
+        round_weights(made, weight_format)
+    return made
+
+
+def round_weights(made, weight_format):
+    import torch
+
+    from rest_demo.model.checkpoint import linear_layers
+    from rest_demo.model.weights import as_held
+
+    for _, layer in linear_layers(made):
+        upright = torch.t if type(layer).__name__ == "Conv1D" else torch.clone
+        held = upright(as_held(upright(layer.weight), weight_format)).contiguous()
+        layer.weight = torch.nn.Parameter(held, requires_grad=False)
 
 
 def save(folder, model, tokenizer):
@@ -41,16 +63,41 @@ def letters(size=32):
     return PreTrainedTokenizerFast(tokenizer_object=inner)
 
 
-def model(family="llama", seed=0, tokenizer=None, fuse=True, pack=False, **overrides):
-    """A loaded model that never ends its answer, with a made-up cost curve."""
+FORMATS = ("float32", "bfloat16", "float16", "int8")
+
+
+def model(
+    family="llama",
+    seed=0,
+    tokenizer=None,
+    fuse=True,
+    path=None,
+    weight_format="float32",
+    static=False,
+    **overrides,
+):
+    """A loaded model that never ends its answer, with a made-up cost curve.
+
+    It runs on our kernel where that works. `static` gives it the steps that CUDA graphs record.
+    """
+    from dataclasses import replace
+
     import torch
 
-    from rest_demo.model.model import Model
+    from rest_demo.model import building, checkpoint
+    from rest_demo.model.static import Slots
 
     tokenizer = tokenizer or letters(overrides.get("vocab_size", 32))
     shape = {"vocab_size": len(tokenizer), "eos_token_id": None} | overrides
-    made = Model("tiny", network(family, seed, **shape), tokenizer, torch.device("cpu"), fuse, pack)
-    return with_costs(made)
+    path = path or ("kernel" if not static and has("kernel") else "torch")
+    rounded = weight_format != "float32"
+    plan = building.Plan(torch.device("cpu"), torch.float32, weight_format, path, rounded, fuse)
+    weights = checkpoint.in_memory(network(family, seed, **shape))
+    made = with_costs(building.assemble("tiny", weights, tokenizer, plan))
+    if static:
+        made.slots = Slots(made.runner, None)
+        made.calibration = replace(made.calibration, eager=made.calibration)
+    return made
 
 
 def costs(plain=0.05, node=0.002):
@@ -105,12 +152,22 @@ def reference(net, prompt, count, **options):
     return tuple(net.generate(ids, max_new_tokens=count, **options)[0, len(prompt) :].tolist())
 
 
-def needs(library):
-    """Skip unless this build of torch can prepack for that library."""
-    import pytest
+@cache
+def has(path):
+    """Whether this machine has that path at all. A path that is there and wrong must fail."""
+    import platform
+
     import torch
 
-    if not torch.backends.mkldnn.is_available() or (
-        library == "MKL" and not torch.backends.mkl.is_available()
-    ):
-        pytest.skip(f"this build of torch has no {library}")
+    if path == "oneDNN":
+        return torch.backends.mkldnn.is_available()
+    vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    is_arm = platform.machine().lower() in ("arm64", "aarch64")
+    return path == "torch" or (torch.__version__ >= "2.10" and (vectors or is_arm))
+
+
+def needs(path):
+    import pytest
+
+    if not has(path):
+        pytest.skip(f"this machine has no {path} path")

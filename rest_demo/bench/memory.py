@@ -14,7 +14,7 @@ def held_bytes(model: Model, rows: int) -> int:
     config, heads = model.config, model.config.num_attention_heads
     head = getattr(config, "head_dim", None) or config.hidden_size // heads
     row = 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", 0) or heads) * head
-    return model.nbytes + rows * row * (model.nbytes // model.info.parameters)
+    return model.nbytes + rows * row * getattr(torch, model.info.dtype).itemsize
 
 
 def peak_bytes(device: torch.device) -> int:
@@ -34,9 +34,9 @@ def weights_read_seconds(model: Model) -> float | None:
     device = model.device
     cuda = device.type == "cuda"
     free = torch.cuda.mem_get_info(device)[0] if cuda else psutil.virtual_memory().available
-    if free < 1.5 * model.nbytes:
+    if free < 1.5 * model.streamed_bytes:
         return None
-    weights, times = torch.ones(model.nbytes // 4, device=device), []
+    weights, times = torch.ones(model.streamed_bytes // 4, device=device), []
     for _ in range(9):
         start = hardware.now(device)
         weights.max()

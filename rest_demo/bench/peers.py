@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from rest_demo.model import hardware
-from rest_demo.model.loading import load_network
 from rest_demo.model.model import Model
+from rest_demo.model.networks import load_network
 from rest_demo.model.sampling import Sampler
 from rest_demo.settings import ModelChoice, Settings
 
@@ -40,7 +40,7 @@ class Peers:
 
     def __init__(self, choice: ModelChoice, model: Model) -> None:
         self._model = model
-        self._network = load_network(choice, model.device).to(model.device)
+        self._network = load_network(choice, getattr(torch, model.info.dtype)).to(model.device)
         for name in PEERS:  # warm-up
             self.run(name, [0, 0, 0, 0], Settings(max_new_tokens=4))
 
@@ -58,14 +58,15 @@ class Peers:
         room = min(settings.max_new_tokens, model.context_limit - len(prompt))
         inputs = torch.tensor([prompt], device=model.device)
         stopwatch = _Stopwatch(model.device)
-        output = self._network.generate(
-            inputs,
-            attention_mask=torch.ones_like(inputs),
-            max_new_tokens=room,
-            repetition_penalty=float(settings.repetition_penalty),
-            eos_token_id=sorted(model.end_tokens) or None,
-            pad_token_id=min(model.end_tokens, default=0),
-            streamer=stopwatch,
-            **options,
-        )
+        with hardware.steady_attention(model.device):
+            output = self._network.generate(
+                inputs,
+                attention_mask=torch.ones_like(inputs),
+                max_new_tokens=room,
+                repetition_penalty=float(settings.repetition_penalty),
+                eos_token_id=sorted(model.end_tokens) or None,
+                pad_token_id=min(model.end_tokens, default=0),
+                streamer=stopwatch,
+                **options,
+            )
         return output[0, len(prompt) :].tolist(), stopwatch.timeline

@@ -4,13 +4,15 @@ import argparse
 from statistics import median
 from typing import TYPE_CHECKING
 
+from rest_demo import process
 from rest_demo.cli import options
 from rest_demo.cli.terminal import printable, progress_bar
 from rest_demo.errors import UserError
-from rest_demo.settings import Request, Settings
+from rest_demo.settings import ModelChoice, Request, Settings
 from rest_demo.tracing.records import Result, Step
 
 if TYPE_CHECKING:
+    from rest_demo.costs import Calibration
     from rest_demo.model.model import Model
 
 _PROMPT = "Write a Python function that returns the names of the files in a folder, newest first."
@@ -31,8 +33,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     kinds.add_argument(
         "--shape",
         type=str.lower,
-        choices=("7b", "13b"),
-        help="measure random weights in the shape of a Llama, with no download and no race",
+        choices=("tiny", "1.7b", "7b", "13b"),
+        help="race random weights in the shape of a Llama, replaying recorded answers. "
+        "It needs only the tokenizer of --model, which may be a folder",
     )
     options.add_datastore_option(parser)
     options.add_model_options(parser)
@@ -41,18 +44,18 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from rest_demo.model.loading import load_model
-    from rest_demo.model.shapes import random_llama
     from rest_demo.racing import engine
 
     choice, datastores = options.model_choice(args), options.datastores(args)
     if args.shape:
-        _measure(random_llama(args.shape, choice))
+        _check_shape(args.shape, choice, datastores)
         return 0
     with progress_bar() as progress:
         engine.prepare(choice, datastores, progress)
-    _measure(load_model(choice))
+    model = load_model(choice)
+    _measure(model)
     request = Request(_PROMPT, _RACE, datastores=datastores, model=choice)
-    status = _race(request)
+    status = _check_race(request)
     if args.prepare:
         _prepare_the_rest(request)
     return status
@@ -62,28 +65,73 @@ def _say(topic: str, text: str) -> None:
     print(f"{topic:<11}{printable(text)}", flush=True)
 
 
-def _measure(model: "Model") -> None:
-    from rest_demo.model import hardware, selfcheck
-    from rest_demo.model.calibration import calibrate
+def _measure(model: "Model") -> "dict[str, Calibration]":
+    """Say what the model is and what its passes cost. Returns a calibration for each mode."""
+    from rest_demo.model import calibration, hardware, selfcheck
 
     info = model.info
     _say("Device", f"{info.device}: {hardware.describe(model.device)}")
+    if model.device.type == "cpu" and (warning := hardware.unusable_card()):
+        _say("Warning", warning)
     _say("Model", f"{info.name}, {info.parameters / 1e6:,.0f}M parameters, {info.dtype}")
+    changed = ", rounded, so this is another model" if info.rounded else ""
+    _say("Weights", f"{info.weight_bits} bits{changed}")
     _say("Runner", info.runner)
-    found = calibrate(model, afresh=True)
-    allowed = selfcheck.TOLERANCE[info.dtype]
-    _say(
-        "Tree pass",
-        f"agrees with plain passes: off by {found.tree_error:.1e}, of {allowed:.0e} allowed",
-    )
-    _say("Cost curve", "tokens in a pass, milliseconds, plain steps")
-    plain = found.costs.measured[0]
-    for nodes, seconds in zip(found.costs.nodes, found.costs.measured, strict=True):
-        bar = "#" * min(50, round(10 * seconds / plain))
-        _say("", f"{nodes + 1:>4} {1000 * seconds:>8.1f} {seconds / plain:>6.2f}  {bar}")
+    modes = calibration.measure_modes(model)
+    for mode, found in modes.items():
+        label = f"{mode}: " if len(modes) > 1 else ""
+        error, allowed = found.tree_error, selfcheck.TOLERANCE[info.dtype]
+        agreement = f"agrees with plain passes: off by {error:.1e}, of {allowed:.0e} allowed"
+        _say("Tree pass", label + agreement)
+        _say("Cost curve", f"{label}tokens in a pass, milliseconds, plain steps")
+        plain = found.costs.measured[0]
+        for nodes, seconds in zip(found.costs.nodes, found.costs.measured, strict=True):
+            bar = "#" * min(50, round(10 * seconds / plain))
+            _say("", f"{nodes + 1:>4} {1000 * seconds:>8.1f} {seconds / plain:>6.2f}  {bar}")
+    if model.info.graphs is not None:
+        _say("Graphs", "in use" if model.info.graphs else "not in use, so passes run eagerly")
+    return modes
 
 
-def _race(request: Request) -> int:
+def _check_shape(shape: str, choice: ModelChoice, datastores: tuple[str, ...] | None) -> None:
+    from rest_demo.bench.memory import weights_read_seconds
+    from rest_demo.bench.shape_race import replay_race
+    from rest_demo.datastore.catalog import open_datastores
+    from rest_demo.model import shapes
+    from rest_demo.model.tokenizer import load_tokenizer
+
+    process.after_torch()
+    try:
+        tokenizer = load_tokenizer(choice)
+    except UserError as error:
+        if choice.name:
+            raise
+        _measure(shapes.random_llama(shape, choice, shapes.ascii_tokenizer()))
+        _say("Replay", f"none, for want of a tokenizer: give --model a folder with one. {error}")
+        return
+    with progress_bar() as progress:
+        stores = open_datastores(datastores, tokenizer, progress)
+    model = shapes.random_llama(shape, choice, tokenizer)
+    replayed = replay_race(model, stores, _measure(model))
+    _say("Replay", f"real passes and drafts; acceptance replays {replayed.answers} answers")
+    _say("", f"that {replayed.written_by} wrote")
+    _say("", "mode    lane    tokens/s  speedup  tokens/pass  draft ms/step  bandwidth")
+    floor = weights_read_seconds(model)
+    for mode, lanes in replayed.lanes.items():
+        for name, lane in reversed(lanes.items()):
+            share = f"{floor * lane.passes / lane.seconds:.0%}" if floor else "unknown"
+            _say(
+                "",
+                f"{mode:<8}{name:<6}{lane.tokens / lane.seconds:>10.1f}"
+                f"{lanes['plain'].seconds / lane.seconds:>8.2f}x{lane.tokens / lane.passes:>13.2f}"
+                f"{1000 * lane.draft_seconds / lane.passes:>15.2f}{share:>11}",
+            )
+    if floor:
+        rate = model.streamed_bytes / floor / 1e9
+        _say("Bandwidth", f"weights read per second, over the {rate:,.0f} GB/s of a simple scan")
+
+
+def _check_race(request: Request) -> int:
     from rest_demo.racing import engine
 
     *records, result = engine.run(request)
@@ -99,8 +147,8 @@ def _race(request: Request) -> int:
         )
         _say(
             "Race",
-            f"{blend.speedup:.2f}x: {blend.tokens_per_second:.1f} tokens a second against "
-            f"{plain.tokens_per_second:.1f}, at {blend.tokens_per_pass:.2f} tokens a pass",
+            f"{blend.speedup:.2f}x: {blend.tokens_per_second:.1f} tokens per second against "
+            f"{plain.tokens_per_second:.1f}, at {blend.tokens_per_pass:.2f} tokens per pass",
         )
     _say("Output", blend.verdict.message)
     return int(blend.verdict.kind == "mismatch")

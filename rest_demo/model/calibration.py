@@ -1,32 +1,110 @@
-"""What is found out on a model's first use on a device, and then kept on disk."""
+"""What is found out on a model's first use on a device: is it right, and what does a pass cost?"""
 
-import hashlib
-import json
+import logging
 import math
-import os
 import statistics
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-
-import torch
-import transformers
+from dataclasses import asdict, replace
+from itertools import pairwise
+from typing import Any
 
 from rest_demo.costs import Calibration, CostCurve
-from rest_demo.model import hardware, selfcheck
+from rest_demo.model import hardware, selfcheck, static
 from rest_demo.model.model import Model
-from rest_demo.paths import cache_dir
+from rest_demo.model.remembered import Remembered
+from rest_demo.model.sequence import TokenSequence
+from rest_demo.settings import MAX_DRAFT_TOKENS
 
 CACHED_TOKENS = 200
-_SIZES = (0, 1, 3, 5, 7, 9, 11, 15, 19, 23, 31, 47, 63, 95, 128)
-_ROUNDS, _FEWEST_ROUNDS, _SECONDS = 9, 3, 8.0
+_SIZES = (0, 1, 2, 3, 4, 5, 7, 9, 11, 14, 17, 23, 31, 47, 63, 95, 128)
+_STATIC_SIZES = tuple(size - 1 for size in static.SIZES)
+_ROUNDS, _FEWEST_ROUNDS, _SECONDS = 9, 3, 6.0
 _STEEP = 3.0  # once a pass costs this many plain steps, the curve is a straight line
+_TYPICAL_NODES = 7
+_LANES = 2  # of the usual race
 
 
-def measure_costs(model: Model) -> CostCurve:
+def calibrate(model: Model, afresh: bool = False) -> Calibration:
+    """The self-check and the cost curve: run on first use, which needs the real device."""
+    if afresh or not is_calibrated(model):
+        measure_modes(model)
+    assert model.calibration
+    if model.calibration.eager and not model.uses_graphs:  # they have failed since
+        model.calibration = model.calibration.eager
+    return model.calibration
+
+
+def is_calibrated(model: Model) -> bool:
+    model.calibration = model.calibration or remembered(model)
+    return model.calibration is not None
+
+
+def measure_modes(model: Model) -> dict[str, Calibration]:
+    """Check and time eager passes and, if they work, graphs. The faster is kept and remembered."""
+    others = hardware.OtherPrograms()
+    with hardware.enough_memory(model.name):
+        modes = {"eager": _measure_eager(model)}
+    if graphs := _measure_graphs(model):
+        modes["graphs"] = replace(graphs, eager=modes["eager"])
+    model.calibration = min(modes.values(), key=_typical_seconds)
+    if graphs and not model.uses_graphs:
+        logging.getLogger(__name__).warning("CUDA graphs are off, since they measured no faster.")
+    disturbed = model.device.type == "cpu" and others.were_busy()
+    _store(model).write(asdict(model.calibration), disturbed)
+    return modes
+
+
+def _measure_eager(model: Model) -> Calibration:
+    error = selfcheck.tree_error(model)
+    return Calibration(error, _time_passes(model, model.eager_sequence(), _SIZES))
+
+
+def _measure_graphs(model: Model) -> Calibration | None:
+    """None if the model has no graphs, or they fail in any way."""
+    slots = model.slots
+    if slots is None or slots.failed:
+        return None
+    patience, slots.patience = slots.patience, 0  # it is the graphs that are to be checked
+    try:
+        error = selfcheck.replay_error(model, _STATIC_SIZES)
+        costs = _time_passes(model, model.static_sequence(), _STATIC_SIZES)
+        return None if slots.failed else Calibration(error, _padded(costs))
+    except Exception as cause:
+        slots.fail(cause)
+        return None
+    finally:
+        slots.patience = patience
+
+
+def warm_up(model: Model) -> None:
+    """The first pass of each size loads its kernels. Pay for that on no lane's clock."""
+    if model.warm:
+        return
+    sizes: Sequence[int] = (0, _TYPICAL_NODES)
+    if model.uses_graphs:
+        sizes = _STATIC_SIZES
+    elif model.device.type != "cpu":  # the matrix library picks its kernel by the number of rows
+        sizes = _SIZES if hardware.is_billed() else range(MAX_DRAFT_TOKENS + 1)
+    with hardware.enough_memory(model.name):
+        for sequence in [model.new_sequence() for _ in range(_LANES if model.uses_graphs else 1)]:
+            for size in sizes:
+                sequence.verify([0], [0] * size, [-1] * size)
+                sequence.keep([size - 1] if size else [])
+                sequence.rewind(1)
+    model.warm = True
+
+
+def remembered(model: Model) -> Calibration | None:
+    with suppress(ValueError, LookupError, TypeError):
+        return _from_json(_store(model).read())
+    return None
+
+
+def _time_passes(model: Model, sequence: TokenSequence, wanted: Sequence[int]) -> CostCurve:
     """Time tree passes of every size in turn, for several rounds, so that noise hits all alike."""
     cached = min(CACHED_TOKENS, model.context_limit // 2)
-    tokens = [(7 * n + 3) % model.vocabulary for n in range(max(cached, *_SIZES))]
-    sequence = model.new_sequence()
+    tokens = [(7 * n + 3) % model.vocabulary for n in range(max(cached, *wanted))]
     sequence.extend(tokens[:cached])
 
     def seconds(size: int) -> float:
@@ -36,10 +114,10 @@ def measure_costs(model: Model) -> CostCurve:
         return hardware.now(model.device) - start
 
     plain, sizes = min(seconds(0) for _ in range(3)), []
-    for size in _SIZES:  # also the warm-up
+    for size in wanted:  # also the warm-up
         if cached + size < model.context_limit:
             sizes.append(size)
-            if seconds(size) > _STEEP * plain and size > 30:
+            if min(seconds(size), seconds(size)) > _STEEP * plain and size > 30:
                 break
     rounds: list[list[float]] = []
     while len(rounds) < _FEWEST_ROUNDS or (
@@ -51,63 +129,27 @@ def measure_costs(model: Model) -> CostCurve:
     return CostCurve(tuple(sizes), tuple(map(statistics.fmean, faster)))
 
 
-def warm_up(model: Model) -> None:
-    """The first pass of each size sets up its kernels. Pay for that on no lane's clock."""
-    if not model.warm:
-        sequence = model.new_sequence()
-        with hardware.enough_memory(model.name):
-            for size in (0, 7, 0):
-                sequence.verify([0], [0] * size, [-1] * size)
-                sequence.keep([])
-        model.warm = True
+def _padded(costs: CostCurve) -> CostCurve:
+    """A staircase: a tree that is one node over a size costs as much as the next size."""
+    points = dict(zip(costs.nodes, costs.measured, strict=True))
+    points |= {smaller + 1: points[larger] for smaller, larger in pairwise(costs.nodes)}
+    return CostCurve(tuple(sorted(points)), tuple(points[size] for size in sorted(points)))
 
 
-def is_calibrated(model: Model) -> bool:
-    model.calibration = model.calibration or remembered(model)
-    return model.calibration is not None
+def _typical_seconds(found: Calibration) -> float:
+    """A plain step counts as much as a tree's, so the baseline is not traded away."""
+    return found.costs.seconds[0] + found.costs.seconds[_TYPICAL_NODES]
 
 
-def calibrate(model: Model, afresh: bool = False) -> Calibration:
-    """The self-check and the cost curve: run on first use, which needs the real device."""
-    if afresh or not is_calibrated(model):
-        model.calibration = measure(model)
-    assert model.calibration
-    return model.calibration
+def _store(model: Model) -> Remembered:
+    info, config = model.info, model.config.to_json_string()
+    how = (info.dtype, info.weight_bits, info.runner, model.slots is not None)
+    return Remembered(model.device, model.name, config, how)
 
 
-def measure(model: Model) -> Calibration:
-    """Check and measure the model afresh, and remember the result."""
-    others = hardware.OtherPrograms()
-    with hardware.enough_memory(model.name):
-        found = Calibration(selfcheck.tree_error(model), measure_costs(model))
-    record = {
-        "error": found.tree_error,
-        "nodes": found.costs.nodes,
-        "seconds": found.costs.measured,
-        "disturbed": model.device.type == "cpu" and others.were_busy(),
-    }
-    path = _path(model)
-    with suppress(OSError):  # with no cache to write to, every start measures
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(record), encoding="utf-8")
-        draft.replace(path)
-    return found
-
-
-def remembered(model: Model) -> Calibration | None:
-    """A curve measured beside a busy program, such as a browser, lasts until a quiet start."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record = json.loads(_path(model).read_text(encoding="utf-8"))
-        costs = CostCurve(tuple(record["nodes"]), tuple(record["seconds"]))
-        outdated = record["disturbed"] and not hardware.OtherPrograms().were_busy()
-        if costs.seconds[0] > 0 and not outdated:
-            return Calibration(float(record["error"]), costs)
-    return None
-
-
-def _path(model: Model) -> Path:
-    info, versions = model.info, (torch.__version__, transformers.__version__)
-    key = repr((model.name, info.dtype, info.runner, hardware.describe(model.device), versions))
-    digest = hashlib.sha256((key + model.config.to_json_string()).encode()).hexdigest()
-    return cache_dir() / "calibration" / f"{digest[:24]}.json"
+def _from_json(record: Any) -> Calibration:
+    costs = CostCurve(tuple(record["costs"]["nodes"]), tuple(record["costs"]["measured"]))
+    if not costs.seconds[0] > 0:
+        raise ValueError("No pass is free.")
+    eager = record["eager"] and _from_json(record["eager"])
+    return Calibration(float(record["tree_error"]), costs, eager)

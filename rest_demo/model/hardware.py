@@ -4,17 +4,22 @@ import os
 import platform
 import re
 import shutil
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from rest_demo import process
 from rest_demo.errors import UserError
 
-LESS_MEMORY = "Choose a smaller --model, a shorter prompt, or --dtype bfloat16."
+LESS_MEMORY = "Choose a smaller --model, a shorter prompt, or on a CPU --weight-bits 8."
+_stopped = threading.local()
 
 
 def find_device(name: str) -> torch.device:
@@ -62,18 +67,58 @@ def describe(device: torch.device) -> str:
     return f"{name}, {threads} thread{'s' * (threads > 1)}"
 
 
-def clock() -> float:
-    """The time in seconds, without waiting for the device."""
-    return time.perf_counter()
+def is_billed() -> bool:
+    """Whether a visitor pays for the device's time, as on ZeroGPU."""
+    return process.ZERO_GPU
 
 
-def now(device: torch.device) -> float:
-    """The `clock`, once the device has done all that it was given."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Cards before Ampere, such as the T4, only emulate it."""
+    return device.type != "cuda" or torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def steady_attention(device: torch.device) -> AbstractContextManager[Any]:
+    """Leave out cuDNN's attention, which builds a new kernel for each length of text."""
+    if device.type != "cuda":
+        return nullcontext()
+    return sdpa_kernel(
+        [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    )
+
+
+def wait(device: torch.device) -> None:
+    """Until the device has done all that it was given."""
     if device.type == "cuda":
         torch.cuda.synchronize(device)
     elif device.type == "mps":
         torch.mps.synchronize()
+
+
+def clock() -> float:
+    """The time in seconds, without waiting for the device."""
+    return time.perf_counter() - getattr(_stopped, "seconds", 0.0)
+
+
+def now(device: torch.device) -> float:
+    """The `clock`, once the device is idle."""
+    wait(device)
     return clock()
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    """Stop this thread's clock for a warm-up that could not be foreseen, such as a capture."""
+    began = clock()
+    try:
+        yield
+    finally:
+        _stopped.seconds = time.perf_counter() - began
+
+
+def gist(error: BaseException) -> str:
+    """An error in one line."""
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__} ({first_line[:200]})"
 
 
 class OtherPrograms:
@@ -97,7 +142,7 @@ class OtherPrograms:
 def enough_memory(name: str) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
+    except (MemoryError, OSError, RuntimeError) as error:
         signs = r"out of memory|not enough memory|can('t|not) allocate memory"
         if isinstance(error, MemoryError) or re.search(signs, str(error), re.IGNORECASE):
             raise UserError(f"{name} ran out of memory. {LESS_MEMORY}") from None

@@ -1,14 +1,28 @@
 """Opening a model's files by Hub name or folder, and saying why when that fails."""
 
+import atexit
+import errno
+import os
+import shutil
+import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, is_offline_mode
+from huggingface_hub import (
+    constants,
+    errors,
+    hf_hub_download,
+    is_offline_mode,
+    list_repo_files,
+    try_to_load_from_cache,
+)
 
 from rest_demo.errors import UserError
+from rest_demo.paths import cache_dir
 
 
 def fetch(load: Callable[..., Any], name: str, trust_remote_code: bool, **options: Any) -> Any:
@@ -18,17 +32,92 @@ def fetch(load: Callable[..., Any], name: str, trust_remote_code: bool, **option
     logging.disable_progress_bar()  # a download has its own bar, which this switches off too
     options["trust_remote_code"] = trust_remote_code
     try:
-        with suppress(OSError, ValueError, TypeError, AttributeError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return load(name, local_files_only=True, **options)
+        spare = None if Path(name).is_dir() else _spare_cache(name)
+        for folder in dict.fromkeys([None, spare]):
+            with (
+                suppress(OSError, ValueError, TypeError, AttributeError),
+                warnings.catch_warnings(),
+            ):
+                warnings.simplefilter("ignore")
+                return load(name, local_files_only=True, cache_dir=folder, **options)
         logging.enable_progress_bar()
-        return load(name, **options)
+        return load(name, cache_dir=spare, **options)
     except (MemoryError, UserError):
         raise
     except Exception as error:
         if "memory" in str(error).lower():
             raise
         raise UserError(_explain(name, error)) from None
+
+
+def find_file(name: str, file: str) -> str | None:
+    """The path of one of a model's files, downloaded if need be. None if it cannot be had."""
+    if Path(name).is_dir():
+        return str(path) if (path := Path(name, file)).is_file() else None
+
+    def download(name: str, trust_remote_code: bool, **options: Any) -> str | None:
+        known = try_to_load_from_cache(name, file, options["cache_dir"])
+        if known is not None:  # the cache also notes which files a model lacks
+            return known if isinstance(known, str) else None
+        return hf_hub_download(name, file, **options)
+
+    with suppress(UserError):  # transformers is asked next, and its error says why
+        return fetch(download, name, False)
+    return None
+
+
+def refuse_other_formats(name: str, ask_hub: bool) -> None:
+    """Name the formats that people often have, and that are not whole transformers models."""
+    path, files = Path(name), [name]
+    if path.is_dir():
+        files = [file.name for file in path.iterdir()]
+    elif ask_hub and not path.exists():
+        with suppress(Exception):  # the first failure will be reported
+            files = list_repo_files(name)
+    elif not path.is_file():
+        return
+    if "config.json" in files:
+        return
+    if "adapter_config.json" in files:
+        raise UserError(
+            f"{name} is an adapter (PEFT or LoRA), not a whole model. Merge it into its base "
+            "model with peft's merge_and_unload(), save it with its tokenizer, and name the folder."
+        )
+    if any(file.lower().endswith(".gguf") for file in files):
+        raise UserError(
+            f"{name} is in GGUF, llama.cpp's format, which is not read here. Name the transformers "
+            "model that it was made from. For smaller weights, add --weight-bits 8."
+        )
+    if path.is_file():
+        raise UserError(f"{name} is a file. Name the folder that holds the model's config.json.")
+
+
+def _spare_cache(name: str) -> str | None:
+    """Where to download to, if the Hub's own cache is closed to us, as a Space's can be."""
+    usual = Path(constants.HF_HUB_CACHE)
+    if all(map(_writable, (usual, usual / ".locks", usual / f"models--{name}".replace("/", "--")))):
+        return None
+    spare = cache_dir() / "models"
+    if not _writable(spare):
+        spare = _temporary_cache()
+    os.environ.setdefault("HF_XET_CACHE", str(spare / "xet"))  # which lies beside the closed one
+    return str(spare)
+
+
+@cache
+def _temporary_cache() -> Path:
+    folder = tempfile.mkdtemp(prefix="rest-demo-models-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _writable(folder: Path) -> bool:
+    """Whether files can be made in it, or else in the nearest folder above it that exists."""
+    with suppress(OSError, ValueError, StopIteration):
+        nearest = next(one for one in (folder, *folder.parents) if os.path.lexists(one))
+        with tempfile.TemporaryFile(dir=nearest):
+            return True
+    return False
 
 
 def _explain(name: str, error: BaseException) -> str:
@@ -46,6 +135,14 @@ def _explain(name: str, error: BaseException) -> str:
             f"{name} is gated. Accept its terms on its Hub page, then run `hf auth login` "
             "or set HF_TOKEN."
         )
+    for cause in causes:
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            return (
+                f"{name} could not be read or stored: {cause.strerror}. Make room or mend the "
+                "permissions, or move the model cache with HF_HOME."
+            )
+    if caused_by(ImportError):
+        return f"{name} needs a package that is not installed. {' '.join(str(error).split())[:300]}"
     if not Path(name).is_dir():
         if caused_by(errors.HFValidationError, errors.RepositoryNotFoundError):
             return f"There is no model {name}, as a folder or on the Hub. Check the name."

@@ -6,15 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
 
 from rest_demo.errors import UserError
-from rest_demo.model import hardware, selfcheck
+from rest_demo.model import building, fused_network, graphs, hardware, networks, room, selfcheck
 from rest_demo.model.calibration import calibrate
 from rest_demo.model.defaults import DRAFT_MODEL, model_name
-from rest_demo.model.hub import fetch
+from rest_demo.model.fused import FusedRunner
 from rest_demo.model.model import Model
 from rest_demo.model.tokenizer import load_tokenizer
 from rest_demo.settings import ModelChoice
@@ -41,10 +39,17 @@ def draft_model_for(target: Model, choice: ModelChoice) -> Model:
 
 
 def _load_draft(target: Model, choice: ModelChoice) -> Model:
-    name = choice.draft_model or DRAFT_MODEL
-    draft = replace(choice, name=name, device=str(target.device), dtype=target.info.dtype)
+    name, info = choice.draft_model or DRAFT_MODEL, target.info
+    draft = replace(
+        choice,
+        name=name,
+        device=info.device,
+        dtype=info.dtype,
+        weight_bits=info.weight_bits if info.rounded and info.weight_bits else choice.weight_bits,
+        cuda_graphs=choice.cuda_graphs and not target.refuses_graphs,
+    )
     check_shared_tokenizer(name, load_tokenizer(draft), target)
-    if not choice.draft_model and _parameters(_config(draft), draft) >= target.info.parameters:
+    if not choice.draft_model and networks.shell(draft).num_parameters() >= info.parameters:
         raise UserError(
             f"{target.name} is no larger than the default draft model, {name}. "
             "Name a smaller one with --draft-model."
@@ -53,7 +58,13 @@ def _load_draft(target: Model, choice: ModelChoice) -> Model:
 
 
 def check_shared_tokenizer(name: str, tokenizer: Any, target: Model) -> None:
-    if tokenizer.get_vocab() != target.tokenizer.get_vocab():
+    """Added tokens may differ: the draft model then guesses badly near them, which is harmless."""
+
+    def ordinary(one: Any) -> dict[str, int]:
+        return {text: token for text, token in one.get_vocab().items() if token not in added}
+
+    added = {*tokenizer.added_tokens_decoder, *target.tokenizer.added_tokens_decoder}
+    if ordinary(tokenizer) != ordinary(target.tokenizer):
         raise UserError(
             f"{name} cannot draft for {target.name}: their tokenizers differ. "
             "Name a smaller model of the same family with --draft-model."
@@ -73,58 +84,58 @@ def _load(choice: ModelChoice) -> Model:
 
 
 def _build(choice: ModelChoice, device: torch.device) -> Model:
-    network = load_network(choice, device)
-    with hardware.enough_memory(str(choice.name)):
-        return Model(str(choice.name), network, load_tokenizer(choice), device)
-
-
-def load_network(choice: ModelChoice, device: torch.device) -> Any:
-    """The transformers model as it is shipped, still on the CPU."""
-    name, config = model_name(choice), _config(choice)
-    selfcheck.refuse_by_design(name, config.get_text_config())
-    dtype = choose_dtype(choice.dtype, device, config)
-    check_room(name, _parameters(config, choice) * dtype.itemsize)
-
-    def load(*args: Any, **options: Any) -> Any:
-        loaded: Any = AutoModelForCausalLM.from_pretrained(*args, **options)
-        network, report = loaded
-        if missing := report["missing_keys"]:  # transformers would make them up at random
-            raise UserError(f"{name} lacks weights, such as {min(missing)}. Fetch it again.")
-        return network.eval().requires_grad_(False)
-
+    name, shell = str(choice.name), networks.shell(choice)
+    dtype = choose_dtype(choice, device, shell.config)
+    room.check(name, host_bytes(shell, choice, device, dtype))
+    tokenizer = load_tokenizer(choice)
     with hardware.enough_memory(name):
-        return fetch(load, name, choice.trust_remote_code, dtype=dtype, output_loading_info=True)
+        model = building.build(
+            name,
+            lambda: networks.open_checkpoint(choice, shell, dtype),
+            tokenizer,
+            device,
+            dtype,
+            choice.weight_bits,
+        )
+    return with_graphs(model, choice)
 
 
-def choose_dtype(name: str, device: torch.device, config: Any) -> torch.dtype:
-    if name == "auto" and device.type != "cuda":
-        return torch.float32
-    if name == "auto":  # float16 rounds less, but some families overflow it
-        narrow = config.model_type == "llama" or config.dtype != torch.bfloat16
-        return torch.float16 if narrow else torch.bfloat16
+def with_graphs(model: Model, choice: ModelChoice) -> Model:
+    """Offer CUDA graphs. The calibration decides whether they are used."""
+    model.refuses_graphs = not choice.cuda_graphs
+    if choice.cuda_graphs and model.device.type == "cuda" and isinstance(model.runner, FusedRunner):
+        model.slots = graphs.slots_for(model.runner, model.device)
+    return model
+
+
+def choose_dtype(choice: ModelChoice, device: torch.device, config: Any) -> torch.dtype:
+    """The arithmetic's. Only float32 on a CPU can have weights of another width."""
+    name, bits = choice.dtype, choice.weight_bits
+    if name == "auto":
+        name = "float32"
+        if (device.type == "cuda" and bits != 32) or (device.type != "cpu" and bits == 16):
+            # float16 rounds less, but some families overflow it.
+            wide = config.model_type != "llama" and config.dtype == torch.bfloat16
+            name = "bfloat16" if wide and hardware.has_bfloat16(device) else "float16"
     if name not in selfcheck.TOLERANCE:
         raise UserError(f"There is no dtype {name!r}. Choose float32, float16 or bfloat16.")
-    return getattr(torch, name)
-
-
-def check_room(name: str, needed: int) -> None:
-    """A system that runs out of memory kills the process without a word, so refuse first."""
-    total = psutil.virtual_memory().total + psutil.swap_memory().total
-    if needed > total:
+    if name == "bfloat16" and not hardware.has_bfloat16(device):
+        raise UserError("This card has no bfloat16. Choose --dtype float16 or float32.")
+    dtype = getattr(torch, name)
+    if bits not in ("auto", 8 * dtype.itemsize) and (device.type, name) != ("cpu", "float32"):
         raise UserError(
-            f"{name} needs {needed / 1e9:.0f} GB of memory, and this machine has "
-            f"{total / 1e9:.0f} GB. {hardware.LESS_MEMORY}"
+            f"{name} on {device.type} has {8 * dtype.itemsize}-bit weights, not {bits}-bit. Leave "
+            "out --weight-bits, or add --device cpu --dtype float32."
         )
+    return dtype
 
 
-def _config(choice: ModelChoice) -> Any:
-    return fetch(AutoConfig.from_pretrained, model_name(choice), choice.trust_remote_code)
-
-
-def _parameters(config: Any, choice: ModelChoice) -> int:
-    def count(name: str, trust_remote_code: bool, **_: Any) -> int:
-        with torch.device("meta"):
-            shell = AutoModelForCausalLM.from_config(config, trust_remote_code=trust_remote_code)
-        return shell.num_parameters()
-
-    return fetch(count, model_name(choice), choice.trust_remote_code)
+def host_bytes(shell: Any, choice: ModelChoice, device: torch.device, dtype: torch.dtype) -> int:
+    """The least main memory that loading takes. The fused runners load a layer at a time."""
+    bits = 8 * dtype.itemsize
+    if fused_network.supports(shell) and device.type == "cuda" and not hardware.is_billed():
+        return 0
+    if fused_network.supports(shell) and device.type == "cpu":
+        stored = 8 * (shell.config.dtype or dtype).itemsize
+        bits = choice.weight_bits if isinstance(choice.weight_bits, int) else min(bits, stored)
+    return shell.num_parameters() * bits // 8

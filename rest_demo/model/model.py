@@ -1,57 +1,71 @@
 """A loaded model: its runner, its tokenizer and its limits."""
 
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import torch
 
 from rest_demo.costs import Calibration
 from rest_demo.errors import UserError
-from rest_demo.model import llama, prepack
 from rest_demo.model.info import ModelInfo
-from rest_demo.model.runner import GeneralRunner
+from rest_demo.model.runner import Runner
 from rest_demo.model.sequence import TokenSequence
+from rest_demo.model.static import Slots, StaticSequence
 from rest_demo.model.tokenizer import encode_prompt
 from rest_demo.settings import Settings
 
 
 class Model:
-    """Made by `load_model`. It takes over `network`, a transformers model."""
+    """Made by `load_model`. Of `network`, a transformers model, it keeps only the config."""
 
     def __init__(
         self,
         name: str,
         network: Any,
         tokenizer: Any,
+        runner: Runner,
         device: torch.device,
-        fuse: bool = True,
-        pack: bool = True,
+        info: ModelInfo,
+        nbytes: int,
+        streamed_bytes: int,
     ) -> None:
-        self.name, self.tokenizer, self.device = name, tokenizer, device
+        self.name, self.tokenizer, self.runner, self.device = name, tokenizer, runner, device
+        self._info = info
+        self.nbytes, self.streamed_bytes = nbytes, streamed_bytes  # held, and read in each pass
         self.config = network.config.get_text_config()
         self.vocabulary: int = network.get_input_embeddings().num_embeddings
         self.context_limit = _context_limit(self.config)
         self.end_tokens = _end_tokens(network, tokenizer)
         added = tokenizer.added_tokens_decoder.items()
         self.special_tokens = self.end_tokens | {token for token, kind in added if kind.special}
-        parameters, dtype = network.num_parameters(), network.dtype
-        self.nbytes: int = parameters * dtype.itemsize
-        fuse = fuse and llama.supports(network)
-        runner = llama.LlamaRunner(network) if fuse else GeneralRunner(network)
-        kind = "fused Llama" if fuse else "transformers"
-        if pack and device.type == "cpu" and (library := prepack.fastest(runner)):
-            prepack.pack(runner, library)
-            kind += f", prepacked for {library}"
-        self.runner = runner.to(device)
-        precision = str(dtype).removeprefix("torch.")
-        shown = Path(name).resolve().name if Path(name).is_dir() else name  # traces get shared
-        self.info = ModelInfo(shown, parameters, str(device), precision, kind)
-        self.calibration: Calibration | None = None  # `calibration.py` sets these two
+        # `loading.py` fills these in.
+        self.slots: Slots | None = None  # for CUDA graphs, if they are on offer
+        self.refuses_graphs = False
+        self.draft_models: dict[str | None, Model] = {}  # by chosen name
+        # `calibration.py` fills these in.
+        self.calibration: Calibration | None = None
         self.warm = False
-        self.draft_models: dict[str | None, Model] = {}  # those loaded so far, by chosen name
+
+    @property
+    def info(self) -> ModelInfo:
+        on_cuda = self.slots or self.device.type == "cuda"
+        return replace(self._info, graphs=self.uses_graphs) if on_cuda else self._info
+
+    @property
+    def uses_graphs(self) -> bool:
+        """Only once they have passed the self-check and measured faster, and until they fail."""
+        won = self.calibration is not None and self.calibration.eager is not None
+        return won and self.slots is not None and not self.slots.failed
 
     def new_sequence(self) -> TokenSequence:
+        return self.static_sequence() if self.uses_graphs else self.eager_sequence()
+
+    def eager_sequence(self) -> TokenSequence:
         return TokenSequence(self.runner, self.device)
+
+    def static_sequence(self) -> TokenSequence:
+        assert self.slots
+        return StaticSequence(self.slots, self.device)
 
     def encode_prompt(self, prompt: str, settings: Settings) -> list[int]:
         tokens = encode_prompt(self.tokenizer, prompt, settings)
@@ -83,6 +97,9 @@ def _context_limit(config: Any) -> int:
     rope = getattr(config, "rope_parameters", None) or {}
     if rope.get("rope_type") == "longrope":  # beyond this, a deep node would change every angle
         return min(limit, rope["original_max_position_embeddings"])
+    if rope.get("rope_type") in ("yarn", "linear"):  # the config may give the length before scaling
+        original = rope.get("original_max_position_embeddings") or limit
+        return max(limit, int(original * (rope.get("factor") or 1)))
     if "local" in getattr(config, "attention_layers", ()):  # GPT-Neo's window counts rows
         return min(limit, config.window_size)
     return limit

@@ -1,4 +1,4 @@
-"""What runs a pass. `GeneralRunner` drives any transformers model; `llama.py` is a faster one."""
+"""What runs a pass. `GeneralRunner` drives any transformers model; `fused.py` is a faster one."""
 
 import inspect
 from collections.abc import Sequence
@@ -84,15 +84,18 @@ class GeneralRunner(nn.Module):
 
     def _masks(self, visible: Tensor) -> Tensor | dict[str, Tensor]:
         """A custom mask replaces the model's own, so the sliding window is put back here."""
+        dtype = self.model.dtype
+        near = additive_mask(visible, self.window, dtype)
+        if self.window and self.layer_types:
+            return {
+                "full_attention": additive_mask(visible, None, dtype),
+                "sliding_attention": near,
+            }
+        return near
 
-        def additive(allowed: Tensor) -> Tensor:
-            dtype = self.model.dtype
-            return torch.where(allowed, 0.0, -torch.inf).to(dtype)[:, None]
 
-        if not self.window:
-            return additive(visible)
-        # The rows that a token sees are its own text in order, so its window is the last of them.
-        near = visible & (visible.sum(-1, keepdim=True) - visible.cumsum(-1) < self.window)
-        if self.layer_types:
-            return {"full_attention": additive(visible), "sliding_attention": additive(near)}
-        return additive(near)
+def additive_mask(visible: Tensor, window: int | None, dtype: torch.dtype) -> Tensor:
+    """0 where a token may attend, and -inf elsewhere: [batch, 1, n, cached + n]."""
+    if window:  # the rows that a token sees are its own text in order, so it keeps the last ones
+        visible = visible & (visible.sum(-1, keepdim=True) - visible.cumsum(-1) < window)
+    return torch.where(visible, 0.0, -torch.inf).to(dtype)[:, None]

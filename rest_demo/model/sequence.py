@@ -7,17 +7,19 @@ import torch
 from torch import Tensor
 
 from rest_demo import interrupt
+from rest_demo.model import hardware
 from rest_demo.model.rows import ancestry, row
-from rest_demo.model.runner import Runner
+from rest_demo.model.runner import Cache, Runner
 
-_CHUNK = 1024  # a long prompt goes in pieces, since its mask grows with the square
+# A long prefill goes in pieces, since its mask grows with the square, and Stop waits for a piece.
+_CPU_CHUNK, _GPU_CHUNK = 240, 1024
 
 
 class TokenSequence:
-    def __init__(self, runner: Runner, device: torch.device) -> None:
+    def __init__(self, runner: Runner, device: torch.device, cache: Cache | None = None) -> None:
         self._runner, self._device = runner, device
-        self._cache = runner.new_cache()
-        self._root = 0  # the row, and the position, of the last tree's root
+        self._cache = cache or runner.new_cache()
+        self._root = 0  # the place in the cache, and the position, of the last tree's root
 
     @property
     def length(self) -> int:
@@ -26,12 +28,12 @@ class TokenSequence:
     @torch.inference_mode()
     def extend(self, tokens: Sequence[int]) -> Tensor:
         """Append tokens. Returns the logits after the last: [1, vocabulary]."""
-        for start in range(0, len(tokens), _CHUNK):
-            interrupt.check()
-            chunk = tokens[start : start + _CHUNK]
-            inputs = self._tensor([chunk, range(self.length, self.length + len(chunk))])
-            logits = self._runner(inputs[:1], inputs[1:], None, self._cache, 1)
-        return logits[0]
+        chunk = _CPU_CHUNK if self._device.type == "cpu" else _GPU_CHUNK
+        with hardware.steady_attention(self._device):
+            for start in range(0, len(tokens), chunk):
+                interrupt.check()
+                logits = self._chain_pass(tokens[start : start + chunk])
+        return logits
 
     @torch.inference_mode()
     def verify(
@@ -46,12 +48,8 @@ class TokenSequence:
             return self.extend(unread)
         if len(unread) > 1:
             self.extend(unread[:-1])
-        sees = ancestry(parents)
-        positions = self._root + sees.sum(1) - 1  # a node's position follows from its depth
-        visible = np.concatenate([np.ones((len(sees), self._root), dtype=bool), sees], axis=1)
-        inputs = self._tensor([[unread[-1], *tokens], positions.tolist()])
-        mask = torch.from_numpy(visible).to(self._device)[None]
-        return self._runner(inputs[:1], inputs[1:], mask, self._cache, len(sees))[0]
+        with hardware.steady_attention(self._device):
+            return self._tree_pass([unread[-1], *tokens], parents)
 
     @torch.inference_mode()
     def keep(self, path: Sequence[int]) -> None:
@@ -62,5 +60,19 @@ class TokenSequence:
     def rewind(self, length: int) -> None:
         self._cache.keep(length, [])
 
+    def _chain_pass(self, tokens: Sequence[int]) -> Tensor:
+        inputs = self._tensor([tokens, range(self.length, self.length + len(tokens))])
+        return self._runner(inputs[:1], inputs[1:], None, self._cache, 1)[0]
+
+    def _tree_pass(self, tokens: Sequence[int], parents: Sequence[int]) -> Tensor:
+        """`tokens` begins with the root."""
+        sees = ancestry(parents)
+        positions = self.length + sees.sum(1) - 1  # a node's position follows from its depth
+        visible = np.concatenate([np.ones((len(sees), self.length), dtype=bool), sees], axis=1)
+        inputs = self._tensor([tokens, positions.tolist()])
+        mask = torch.from_numpy(visible).to(self._device, non_blocking=self._device.type == "cuda")
+        return self._runner(inputs[:1], inputs[1:], mask[None], self._cache, len(sees))[0]
+
     def _tensor(self, rows: list[Sequence[int]]) -> Tensor:
-        return torch.tensor([list(row) for row in rows], device=self._device)
+        on_host = torch.tensor([list(one) for one in rows])
+        return on_host.to(self._device, non_blocking=self._device.type == "cuda")

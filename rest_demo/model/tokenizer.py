@@ -17,7 +17,7 @@ def load_tokenizer(choice: ModelChoice) -> Any:
 def _load(name: str, trust_remote_code: bool) -> Any:
     from transformers import AutoConfig, AutoTokenizer
 
-    from rest_demo.model.hub import fetch
+    from rest_demo.model.hub import fetch, refuse_other_formats
 
     def load(*args: Any, **options: Any) -> Any:
         tokenizer = AutoTokenizer.from_pretrained(*args, **options)
@@ -28,6 +28,7 @@ def _load(name: str, trust_remote_code: bool) -> Any:
     try:
         return fetch(load, name, trust_remote_code)
     except UserError:
+        refuse_other_formats(name, ask_hub=True)
         fetch(AutoConfig.from_pretrained, name, trust_remote_code)  # if this fails, it says more
         raise
 

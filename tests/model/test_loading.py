@@ -146,7 +146,7 @@ def test_a_draft_model_must_share_the_tokenizer_and_be_smaller(tiny_folder, tmp_
 
 def test_a_calibration_on_a_busy_machine_is_redone_once_it_is_quiet(monkeypatch):
     monkeypatch.setattr(hardware.OtherPrograms, "were_busy", lambda self: True)
-    measured = calibration.measure(tiny.model(hidden_size=16))
+    measured = calibration.calibrate(tiny.model(hidden_size=16), afresh=True)
     assert calibration.remembered(tiny.model(hidden_size=16)) == measured
     monkeypatch.setattr(hardware.OtherPrograms, "were_busy", lambda self: False)
     assert calibration.remembered(tiny.model(hidden_size=16)) is None
@@ -154,10 +154,10 @@ def test_a_calibration_on_a_busy_machine_is_redone_once_it_is_quiet(monkeypatch)
 
 def test_the_calibration_is_kept_on_disk_and_redone_if_damaged(monkeypatch):
     monkeypatch.setattr(hardware.OtherPrograms, "were_busy", lambda self: False)
-    measured = calibration.measure(tiny.model(hidden_size=16))
+    measured = calibration.calibrate(tiny.model(hidden_size=16), afresh=True)
     assert calibration.remembered(tiny.model(hidden_size=16)) == measured
     assert calibration.remembered(tiny.model(hidden_size=48)) is None
-    calibration._path(tiny.model(hidden_size=16)).write_text('{"nodes": [0]}', encoding="utf-8")
+    calibration._store(tiny.model(hidden_size=16)).write({"costs": {"nodes": [0]}})
     assert calibration.remembered(tiny.model(hidden_size=16)) is None
 
 
@@ -179,8 +179,6 @@ def test_apple_gpu_is_used_only_if_it_is_right_and_faster(monkeypatch):
     assert [chosen(0.5), chosen(2), chosen(None)] == ["mps", "cpu", "cpu"]
 
 
-@pytest.mark.parametrize(("shape", "billions"), [("7b", 6.74), ("13b", 13.02)])
-def test_random_shapes_have_the_size_of_their_models(monkeypatch, shape, billions):
-    monkeypatch.setattr(hardware, "find_device", lambda name: torch.device("meta"))
-    monkeypatch.setattr(shapes, "check_room", lambda name, needed: None)
-    assert round(shapes.random_llama(shape, ModelChoice()).info.parameters / 1e9, 2) == billions
+@pytest.mark.parametrize(("shape", "billions"), [("1.7b", 1.71), ("7b", 6.74), ("13b", 13.02)])
+def test_random_shapes_have_the_size_of_their_models(shape, billions):
+    assert round(shapes.shell(shape).num_parameters() / 1e9, 2) == billions

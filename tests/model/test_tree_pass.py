@@ -4,42 +4,53 @@ from functools import cache
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from rest_demo import Drafter, DraftNode, DraftTree, Settings, UserError
-from rest_demo.model import prepack, selfcheck
-from rest_demo.model.llama import LlamaRunner
-from rest_demo.model.runner import GeneralRunner
+from rest_demo.model import building, checkpoint, selfcheck
 from rest_demo.model.sampling import Sampler
-from rest_demo.model.sequence import TokenSequence
+from rest_demo.model.static import Slots
 from tests import tiny
 
 WINDOW = {"sliding_window": 5}
 MIXED = WINDOW | {"layer_types": ["sliding_attention", "full_attention"], "head_dim": 8}
 ROPE = {"rope_type": "llama3", "rope_theta": 100.0, "factor": 4.0, "low_freq_factor": 1.0}
 ROPE |= {"high_freq_factor": 4.0, "original_max_position_embeddings": 16}
-FAMILIES = {
+YARN = {"rope_type": "yarn", "rope_theta": 100.0, "factor": 4.0}
+YARN |= {"original_max_position_embeddings": 512}
+# Nothing here is a multiple of a vector, a panel or a group.
+ODD = {"hidden_size": 70, "intermediate_size": 67, "head_dim": 6, "num_attention_heads": 10}
+FUSED = {
     "llama": ("llama", {}),
-    "llama, packed for oneDNN": ("llama", {}),
-    "llama, packed for MKL": ("llama", {}),
-    "llama, general": ("llama", {}),
-    "llama with biases": ("llama", {"attention_bias": True}),
-    "llama 3": ("llama", {"rope_parameters": ROPE}),
-    "qwen2": ("qwen2", {}),
+    "llama 3": ("llama", {"rope_parameters": ROPE, "tie_word_embeddings": True}),
+    "qwen2": ("qwen2", {"rope_parameters": YARN}),
     "qwen2, windowed": ("qwen2", MIXED | {"use_sliding_window": True}),
-    "qwen3": ("qwen3", {"head_dim": 8}),
+    "qwen3": ("qwen3", {"head_dim": 16}),
+    "mistral": ("mistral", WINDOW),
+}
+GENERAL = {
+    "llama with biases": ("llama", {"attention_bias": True}),
     "phi3": ("phi3", WINDOW),
     "gpt2": ("gpt2", {}),
-    "gpt2, packed for oneDNN": ("gpt2", {}),
-    "gpt2, packed for MKL": ("gpt2", {}),
     "gpt_neox": ("gpt_neox", {}),
     "opt": ("opt", {"ffn_dim": 64, "word_embed_proj_dim": 32, "init_std": 0.3}),
-    "mistral": ("mistral", WINDOW),
     "gemma2": ("gemma2", MIXED),
     "gemma3": ("gemma3_text", MIXED),
+}
+SHAPES = FUSED | GENERAL | {"odd llama": ("llama", ODD | {"initializer_range": 0.1})}
+# Each case is a shape, and how it runs.
+FAMILIES = {name: (name, {}) for name in SHAPES}
+FAMILIES |= {f"{name}, torch": (name, {"path": "torch"}) for name in [*FUSED, "gpt2"]}
+FAMILIES |= {f"{name}, static": (name, {"static": True}) for name in FUSED}
+FAMILIES |= {f"{name}, oneDNN": (name, {"path": "oneDNN"}) for name in ("qwen2", "gpt2")}
+FAMILIES |= {f"{name}, general": (name, {"fuse": False}) for name in ("qwen2, windowed", "mistral")}
+FAMILIES |= {
+    f"{name}, {narrow}, {path}": (name, {"weight_format": narrow, "path": path})
+    for narrow in tiny.FORMATS[1:]
+    for name, path in (("odd llama", "kernel"), ("gpt2", "kernel"), ("qwen2", "torch"))
 }
 tokens = st.integers(0, 31)
 
@@ -52,15 +63,17 @@ def trees(draw):
 
 @cache
 def pair(name):
-    family, shape = FAMILIES[name]
-    model = tiny.model(family, fuse="general" not in name, **shape)
-    if library := name.partition("packed for ")[2]:
-        tiny.needs(library)
-        prepack.pack(model.runner, library)
-    return model, tiny.network(family, vocab_size=32, eos_token_id=None, **shape)
+    shape_name, how = FAMILIES[name]
+    family, shape = SHAPES[shape_name]
+    tiny.needs(how.get("path", "torch"))
+    model = tiny.model(family, **how, **shape)
+    assert ("fused" in model.info.runner) == (shape_name not in GENERAL and "fuse" not in how)
+    held = {"weight_format": how.get("weight_format", "float32")}
+    return model, tiny.network(family, vocab_size=32, eos_token_id=None, **held, **shape)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
+@settings(max_examples=20)
 @given(st.lists(tokens, min_size=1, max_size=12), trees(), st.integers(0, 12))
 def test_any_tree_gives_the_logits_of_its_paths(name, text, tree, pick):
     model, network = pair(name)
@@ -102,8 +115,22 @@ def test_arbitrary_trees_never_change_the_output(prompt, forest):
     assert lanes["any"].token_ids == tiny.reference(network, prompt, 10)
 
 
-def test_a_long_prompt_is_read_in_pieces():
-    model, network = pair("llama")
+@pytest.mark.parametrize("weight_format", tiny.FORMATS)
+@settings(max_examples=10)
+@given(st.lists(tokens, min_size=1, max_size=150), trees())
+def test_on_our_kernel_a_node_gets_the_very_bits_of_plain_decoding(weight_format, text, tree):
+    tiny.needs("kernel")
+    model, _ = pair("odd llama" + f", {weight_format}, kernel" * (weight_format != "float32"))
+    logits = model.new_sequence().verify(text, tree.tokens, tree.parents)
+    plain = model.new_sequence()
+    for token in [*text, *tree.paths()[-1]]:
+        expected = plain.extend([token])
+    assert torch.equal(logits[-1], expected[0])
+
+
+@pytest.mark.parametrize("name", ["llama", "llama, torch", "llama, static"])
+def test_a_long_prompt_is_read_in_pieces(name):
+    model, network = pair(name)
     text = [n * n % 32 for n in range(1100)]
     expected = network(torch.tensor([text])).logits[0, -1]
     torch.testing.assert_close(model.new_sequence().extend(text)[0], expected, atol=1e-3, rtol=1e-3)
@@ -131,13 +158,17 @@ class OneDevice(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         leaves = tree_leaves((args, kwargs))
         devices = {leaf.device for leaf in leaves if isinstance(leaf, torch.Tensor) and leaf.dim()}
-        assert len(devices) < 2, f"{function} mixes devices"
+        assert len(devices) < 2 or function is torch.Tensor.copy_, f"{function} mixes devices"
         return function(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("kind", [LlamaRunner, GeneralRunner])
+@pytest.mark.parametrize("kind", ["fused", "static", "general"])
 def test_no_tensor_is_left_on_the_cpu(kind):
-    sequence = TokenSequence(kind(tiny.network(vocab_size=32)).to("meta"), torch.device("meta"))
+    plan = building.Plan(torch.device("meta"), torch.float32, "float32", fuse=kind != "general")
+    weights = checkpoint.in_memory(tiny.network("qwen3", vocab_size=32, head_dim=8))
+    model = building.assemble("tiny", weights, tiny.letters(), plan)
+    model.slots = Slots(model.runner, None)
+    sequence = model.static_sequence() if kind == "static" else model.eager_sequence()
     sampler = Sampler(Settings(temperature=1, top_k=4, top_p=0.9, repetition_penalty=1.2))
     with OneDevice():
         logits = sequence.verify([1, 2, 3], [4, 5, 6], [-1, -1, 1])

@@ -1,0 +1,195 @@
+"""Choosing how a model runs: its runner, the format of its weights, and the path of its layers."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from rest_demo.errors import UserError
+from rest_demo.model import fused_network, hardware, linear_paths, weights
+from rest_demo.model.checkpoint import Checkpoint, linear_layers
+from rest_demo.model.fused import FusedRunner
+from rest_demo.model.fused_network import FusedNetwork
+from rest_demo.model.info import ModelInfo
+from rest_demo.model.linear_paths import KERNEL, ONEDNN, PATHS, TORCH
+from rest_demo.model.model import Model
+from rest_demo.model.remembered import Remembered
+from rest_demo.model.runner import GeneralRunner, Runner
+from rest_demo.model.sequence import TokenSequence
+from rest_demo.model.weights import Format
+
+_CPU = torch.device("cpu")
+_LEAST_FOR_A_TRIAL = 20_000_000  # parameters; a smaller model is fast on any path
+
+
+@dataclass(frozen=True)
+class Plan:
+    device: torch.device
+    dtype: torch.dtype  # of the arithmetic
+    weight_format: Format
+    path: str = TORCH
+    rounded: bool = False  # whether the format changes the checkpoint's values
+    fuse: bool = True  # if the family allows
+
+
+def build(
+    name: str,
+    open_checkpoint: Callable[[], Checkpoint],
+    tokenizer: Any,
+    device: torch.device,
+    dtype: torch.dtype,
+    bits: int | str,
+) -> Model:
+    """The model on the best path that it works with. A failed try uses up its checkpoint."""
+    checkpoint = open_checkpoint()
+    *tuned, plainest = _plans(checkpoint, device, dtype, bits)
+    config = checkpoint.network.config.to_json_string()
+    failures = Remembered(_CPU, "failed paths", name, config, dtype, bits) if tuned else None
+    failed = list((failures and failures.read()) or ())
+    for plan in (plan for plan in tuned if plan.path not in failed):
+        try:
+            with hardware.enough_memory(name):
+                model = assemble(name, checkpoint, tokenizer, plan)
+            break
+        except UserError:
+            raise
+        except Exception as error:
+            message = "%s does not work with the %s path, so it takes the next: %s"
+            logging.getLogger(__name__).warning(message, name, plan.path, hardware.gist(error))
+            failed.append(plan.path)
+        del checkpoint
+        checkpoint = open_checkpoint()
+    else:
+        model = assemble(name, checkpoint, tokenizer, plainest)
+    if failures and failed:
+        failures.write(failed)
+    return model
+
+
+def _plans(
+    checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype, bits: int | str
+) -> list[Plan]:
+    """Best first. The last is plain torch, which is always there."""
+    plain = Plan(device, dtype, cast(Format, str(dtype).removeprefix("torch.")))
+    if device.type != "cpu":
+        return [plain]
+    narrow = plain
+    if dtype == torch.float32 and bits != 32:
+        narrow = _narrow(plain, checkpoint, bits)
+    if narrow == plain:
+        return _ranked(plain, [KERNEL, ONEDNN], checkpoint)
+    tuned = [replace(narrow, path=KERNEL)] if _works(KERNEL, narrow) else []
+    # Without the kernel, narrow weights save memory but cost time, so only on request.
+    return tuned + (_ranked(plain, [ONEDNN], checkpoint, False) if bits == "auto" else [narrow])
+
+
+def _narrow(plain: Plan, checkpoint: Checkpoint, bits: int | str) -> Plan:
+    if bits == 8:
+        return replace(plain, weight_format="int8", rounded=True)
+    exact = weights.exact_format(checkpoint.matrices)
+    if bits == 16 and exact == "float32":
+        nearest = weights.nearest_16_bit_format(checkpoint.matrices())
+        return replace(plain, weight_format=nearest, rounded=True)
+    return replace(plain, weight_format=exact)
+
+
+def _works(path: str, plan: Plan) -> bool:
+    return linear_paths.works(path, plan.weight_format, plan.dtype)
+
+
+def _ranked(
+    plain: Plan, tuned: list[str], checkpoint: Checkpoint, trial: bool = True
+) -> list[Plan]:
+    paths = [path for path in tuned if _works(path, plain)] + [TORCH]
+    if trial and len(paths) > 1 and checkpoint.network.num_parameters() >= _LEAST_FOR_A_TRIAL:
+        ranking = Remembered(_CPU, "ranking", paths, plain.dtype)
+        if not (isinstance(known := ranking.read(), list) and set(map(str, known)) == set(paths)):
+            others = hardware.OtherPrograms()
+            known = linear_paths.fastest_first(paths, plain.weight_format, plain.dtype)
+            ranking.write(known, others.were_busy())
+        paths = known
+    return [replace(plain, path=path) for path in paths[: paths.index(TORCH) + 1]]
+
+
+def assemble(name: str, checkpoint: Checkpoint, tokenizer: Any, plan: Plan) -> Model:
+    """Raises if the model fails on a tuned path, or gives other logits than without it."""
+    network = checkpoint.network
+    parameters = network.num_parameters()
+    streamed = sum(layer.weight.numel() for _, layer in linear_layers(network))
+    streamed = round(streamed * weights.bytes_per_weight(plan.weight_format))
+    runner: Any
+    if plan.fuse and fused_network.supports(network):
+        kind = f"fused {fused_network.FAMILIES[network.config.model_type]}"
+        runner = _fused_runner(fused_network.fuse(checkpoint), plan)
+    else:
+        kind, runner = "transformers", _general_runner(network, plan)
+    if plan.path == KERNEL:
+        kind += f", {linear_paths.kernel_name()} kernel"
+    elif plan.path == ONEDNN:
+        kind += ", prepacked for oneDNN"
+    info = ModelInfo(
+        name=Path(name).resolve().name if Path(name).is_dir() else name,  # traces get shared
+        parameters=parameters,
+        device=str(plan.device),
+        dtype=str(plan.dtype).removeprefix("torch."),
+        runner=kind,
+        weight_bits=weights.BITS[plan.weight_format],
+        rounded=plan.rounded,
+    )
+    held = sum(tensor.nbytes for tensor in chain(runner.parameters(), runner.buffers()))
+    held += 0 if plan.path == TORCH else streamed  # torch does not list what a path has packed
+    return Model(name, network, tokenizer, runner, plan.device, info, held, streamed)
+
+
+def _linear(plan: Plan, weight: Tensor, bias: Tensor | None) -> nn.Module:
+    return PATHS[plan.path](weight, bias, plan.weight_format, plan.dtype)
+
+
+def _fused_runner(network: FusedNetwork, plan: Plan) -> Runner:
+    def make(network: FusedNetwork, plan: Plan) -> Runner:
+        if plan.path == KERNEL:
+            from rest_demo.model.cpu.runner import KernelRunner  # llvmlite may fail to load
+
+            return KernelRunner(network, plan.weight_format)
+        return FusedRunner(network, partial(_linear, plan), plan.dtype, plan.device)
+
+    if plan.path != TORCH:  # try it on the first layer, and the first tokens of the vocabulary
+        embedding, head = network.embedding()[:64].clone(), network.head()[:64].clone()
+        part = replace(network, layers=1, embedding=lambda: embedding, head=lambda: head)
+        right = _probe(make(part, replace(plan, path=TORCH)), len(head))
+        _compare(_probe(make(part, plan), len(head)), right)
+    return make(network, plan)
+
+
+def _general_runner(network: Any, plan: Plan) -> Runner:
+    runner = GeneralRunner(network)
+    if plan.path == TORCH and getattr(torch, plan.weight_format) == plan.dtype:
+        return runner.to(plan.device)
+    vocabulary = network.get_input_embeddings().num_embeddings
+    right = None if plan.rounded or plan.path == TORCH else _probe(runner, vocabulary)
+    for name in [name for name, _ in linear_layers(network)]:  # one at a time, to spare memory
+        layer = network.get_submodule(name)
+        weight = layer.weight if isinstance(layer, nn.Linear) else layer.weight.t()
+        network.set_submodule(name, _linear(plan, weight.detach(), layer.bias))
+    if plan.path != TORCH:
+        found = _probe(runner, vocabulary)
+        _compare(found, found if right is None else right)
+    return runner
+
+
+def _probe(runner: Runner, vocabulary: int) -> Tensor:
+    """The logits of a short prefill and a small tree."""
+    tokens = [(7 * n + 3) % vocabulary for n in range(12)]
+    return TokenSequence(runner, _CPU).verify(tokens[:9], tokens[9:], [-1, -1, 1])
+
+
+def _compare(found: Tensor, right: Tensor) -> None:
+    rounding = torch.finfo(right.dtype).eps ** 0.5
+    if not (found - right).abs().max() <= rounding * right.abs().max():
+        raise RuntimeError("Its logits differ from those of plain matrix products.")

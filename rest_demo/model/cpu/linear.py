@@ -1,0 +1,59 @@
+"""A linear layer on our matrix product."""
+
+import mmap
+from contextlib import suppress
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rest_demo.model.cpu import compiler, matmul
+from rest_demo.model.weights import Format
+
+_PACKED_AT_ONCE = 256  # outputs, so that packing needs little memory beside its result
+
+
+class KernelLinear(nn.Module):
+    """Takes and gives float32."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, weight_format: Format) -> None:
+        super().__init__()
+        self.out_features, self.in_features = weight.shape
+        self.layout = matmul.Layout(weight_format, compiler.registers())
+        self._multiply = matmul.compiled(self.layout)
+        self.panels = _pack(weight, self.layout)
+        self.addend = torch.zeros(matmul.padded(self.out_features), dtype=torch.float32)
+        if bias is not None:
+            self.addend[: self.out_features] = bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.dtype != torch.float32 or x.shape[-1] != self.in_features or not x.is_cpu:
+            raise RuntimeError(f"A layer of {self.in_features} floats got {x.dtype} {x.shape}.")
+        inputs, outputs = matmul.padded(self.in_features), len(self.addend)
+        if inputs > self.in_features:
+            x = functional.pad(x, (0, inputs - self.in_features))
+        x = x.contiguous()
+        y = x.new_empty(*x.shape[:-1], outputs)
+        addresses = (x.data_ptr(), self.panels.data_ptr(), y.data_ptr())
+        self._multiply(*addresses, x.numel() // inputs, inputs, outputs, self.addend.data_ptr(), 0)
+        return y if outputs == self.out_features else y[..., : self.out_features].contiguous()
+
+
+def _pack(weight: Tensor, layout: matmul.Layout) -> Tensor:
+    panels = matmul.padded(len(weight)) // layout.panel_outputs
+    panel_bytes = matmul.pack(weight[:1], layout).shape[1]
+    packed = _allocate(panels * panel_bytes).view(panels, panel_bytes)
+    places = packed.split(_PACKED_AT_ONCE // layout.panel_outputs)
+    for place, part in zip(places, weight.split(_PACKED_AT_ONCE), strict=True):
+        place.copy_(matmul.pack(part, layout))
+    return packed
+
+
+def _allocate(size: int) -> Tensor:
+    """Memory of its own, on huge pages where Linux has them, since those stream faster."""
+    if not hasattr(mmap, "MADV_HUGEPAGE"):
+        return torch.empty(size, dtype=torch.uint8)
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    with suppress(OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=torch.uint8)

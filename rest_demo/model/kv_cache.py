@@ -1,0 +1,42 @@
+"""The fused runners' KV cache."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_SPARE_ROWS = 256  # growing copies the cache, so it is done seldom
+
+
+class KVCache:
+    """Keys and values of every layer in one tensor: [layers, batch, 2 * kv heads, rows, head]."""
+
+    def __init__(self, buffer: Tensor) -> None:
+        self.buffer = buffer
+        self.length = 0
+
+    def reserve(self, rows: int) -> None:
+        """Make room for this many more rows."""
+        missing = self.length + rows - self.buffer.shape[3]
+        if missing > 0:
+            self.buffer = functional.pad(self.buffer, (0, 0, 0, missing + _SPARE_ROWS))
+
+    def grow(self, rows: int) -> None:
+        """Add rows, for the pass under way to fill."""
+        self.reserve(rows)
+        self.length += rows
+
+    def causal_mask(self, rows: int) -> Tensor:
+        """What the last rows see if each follows the one before: [1, rows, length]."""
+        visible = torch.ones(1, rows, self.length, dtype=torch.bool, device=self.buffer.device)
+        return visible.tril_(self.length - rows) if rows > 1 else visible
+
+    def keep(self, start: int, rows: Sequence[int]) -> None:
+        self.length = start + len(rows)
+        for place, row in enumerate(rows, start):
+            if row != place:
+                self.buffer[:, :, :, place] = self.buffer[:, :, :, row]
+
+    def select(self, sequences: Sequence[int]) -> None:
+        self.buffer = self.buffer.index_select(1, torch.tensor(sequences).to(self.buffer.device))
