@@ -5,6 +5,7 @@ and up from another, and the KV cache is allocated ahead. Every lane uses it.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -105,7 +106,7 @@ class FusedRunner(FusedBase):
             Block(self.shape, network.layer(index), linear, dtype).to(device)
             for index in range(network.layers)
         )
-        self.windows = {block.window for block in self.blocks}
+        self.windows: set[Any] = {block.window for block in self.blocks}
         self.head = linear(network.head(), None)
         self.to(device)
         if network.tied and isinstance(self.head, TorchLinear):

@@ -1,5 +1,6 @@
 """Loading a model. Nothing here computes on a GPU, which a ZeroGPU Space lacks at start-up."""
 
+import os
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,10 @@ from rest_demo.model.tokenizer import load_tokenizer
 from rest_demo.settings import ModelChoice
 
 _LOADING = threading.RLock()
+if hasattr(os, "register_at_fork"):  # or a ZeroGPU worker could inherit it held by another thread
+    os.register_at_fork(
+        before=_LOADING.acquire, after_in_parent=_LOADING.release, after_in_child=_LOADING.release
+    )
 
 
 def load_model(choice: ModelChoice) -> Model:

@@ -9,7 +9,6 @@ from rest_demo.errors import UserError
 from rest_demo.model.hardware import enough_memory, gist
 from rest_demo.model.model import Model
 from rest_demo.model.rows import ROOT, row
-from rest_demo.model.sequence import TokenSequence
 
 # The largest difference between two logits that rounding explains, as a share of the largest logit.
 TOLERANCE = {"float32": 2e-4, "float16": 2e-2, "bfloat16": 1e-1}

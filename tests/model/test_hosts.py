@@ -90,7 +90,9 @@ def test_a_tokenizer_that_ships_only_as_a_sentencepiece_model(tmp_path):
     with (tmp_path / "tokenizer.model").open("wb") as file:
         lines = iter(["the ferry leaves at seven", "the next ferry leaves at nine"] * 9)
         options = {"model_type": "bpe", "vocab_size": 290, "byte_fallback": True, "minloglevel": 2}
-        sentencepiece.SentencePieceTrainer.train(sentence_iterator=lines, model_writer=file, **options)
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=lines, model_writer=file, **options
+        )
     config = json.dumps({"tokenizer_class": "LlamaTokenizer"})
     (tmp_path / "tokenizer_config.json").write_text(config, encoding="utf-8")
     theirs = sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model"))

@@ -114,7 +114,7 @@ class KernelRunner(FusedBase):
         self._block = _compiled_block(self.shape, Layout(weight_format, compiler.registers()))
         self._list_visible = _compiled_listing()
         self._tensors: list[Tensor] = []  # kept alive, since the kernels know only addresses
-        self._layers = [self._pack(network.layer(index)) for index in range(network.layers)]
+        self.layers = [self._pack(network.layer(index)) for index in range(network.layers)]
         self.head = KernelLinear(network.head(), None, weight_format)
 
     def forward(
@@ -140,7 +140,7 @@ class KernelRunner(FusedBase):
         addresses = [tensor.data_ptr() for tensor in (*activations, phases, lists)]
         given = (*addresses, batch, new, cache.length, cache.buffer.shape[3])
         start, layer_bytes = cache.buffer.data_ptr(), cache.buffer[0].nbytes
-        for index, weights in enumerate(self._layers):
+        for index, weights in enumerate(self.layers):
             self._block(start + index * layer_bytes, *weights, *given)
         return self.head(torch.rms_norm(x[:, -last:], (width,), self.norm, shape.eps))
 
