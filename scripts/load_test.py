@@ -73,7 +73,7 @@ def leaving(room: Room, way: str) -> bool:
     after = hand_over(room, way)
     return report(
         after.steps <= 1 and after.served and not room.overlaps(),
-        f"{way}: the device was given up after {after.seconds * 1000:.0f} ms, and the run finished "
+        f"{way}: the model was given up after {after.seconds * 1000:.0f} ms, and the run finished "
         f"{after.steps} more step{'s' * (after.steps != 1)}",
     )
 

@@ -23,7 +23,6 @@ from rest_demo.tracing.records import Header, Status, Step
 
 TICK_SECONDS = 1.0  # a reader can leave only at a yield, so those who wait yield this often
 PATIENCE_SECONDS = 30.0  # for a reader that neither reads on nor leaves, while others wait
-TURNS_PER_OWNER = 4  # the page needs one; a script may keep a few calls in flight
 _END = object()
 
 
@@ -106,34 +105,41 @@ class RunQueue:
                 self._release(turn)
 
     def _join(self, turn: _Turn) -> None:
-        """Turns go in order of arrival, but the page's go before all API calls except the first.
-
-        Callers are not told apart by address, which a class shares and a proxy hides. A script
-        can also take a new name for each call. So all API calls together get half the places.
-        """
+        """Turns go in order of arrival, but the page's pass every API call except the first."""
         with self._changed:
-            if len(self._turns) >= self._places:
-                self._release_abandoned()
-            if len(self._turns) >= self._places:
-                raise UserError(
-                    "The server is busy and its queue is full. Try again in a minute: "
-                    "lessons, playback and datastore search work meanwhile."
-                )
-            calls = [place for place, other in enumerate(self._turns) if other.from_api]
-            own = sum(other.owner == turn.owner for other in self._turns) if turn.owner else 0
-            if own >= TURNS_PER_OWNER:
-                raise UserError(
-                    f"The server is busy with {own} runs of yours. Send more when one has ended."
-                )
-            if turn.from_api and len(calls) >= max(1, self._places // 2):
-                raise UserError(
-                    "The server is busy: API calls hold their half of its queue. "
-                    "Try again in a minute."
-                )
-            overtakes = not turn.from_api and len(calls) > 1
-            behind = [place for place, other in enumerate(self._turns) if not other.from_api]
-            place = max(calls[0], *behind, 0) + 1 if overtakes else len(self._turns)
+            self._check_room(turn)
+            place = len(self._turns)
+            first_call = next((other for other in self._turns if other.from_api), None)
+            while place and not turn.from_api:
+                ahead = self._turns[place - 1]
+                if ahead is first_call or not ahead.from_api:
+                    break
+                place -= 1
             self._turns.insert(place, turn)
+
+    def _check_room(self, turn: _Turn) -> None:
+        """One owner may hold a quarter of the places, and all API calls together a half.
+
+        Owners are not told apart by address, which a class shares and a proxy hides. The second
+        limit is for a script that takes a new name for each call.
+        """
+        if len(self._turns) >= self._places:
+            self._release_abandoned()
+        if len(self._turns) >= self._places:
+            raise UserError(
+                "The server is busy and its queue is full. Try again in a minute: "
+                "lessons, playback and datastore search work meanwhile."
+            )
+        calls = sum(other.from_api for other in self._turns)
+        if turn.from_api and calls >= max(1, self._places // 2):
+            raise UserError(
+                "The server is busy: API calls hold their half of its queue. Try again in a minute."
+            )
+        own = sum(other.owner == turn.owner for other in self._turns)
+        if turn.owner and own >= max(2, self._places // 4):
+            raise UserError(
+                f"The server is busy with {own} runs of yours. Send more when one has ended."
+            )
 
     def _place(self, turn: _Turn) -> int:
         """The place among those who wait; 0 for a turn that runs or is over."""

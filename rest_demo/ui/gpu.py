@@ -15,12 +15,6 @@ ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")  
 
 Job = Callable[[Any], Iterator[Any]]
 
-SETUP_SECONDS, SECONDS_PER_PASS = 15, 0.04  # until lab.py has moved
-
-
-def call(job: Job, argument: Any, seconds: float) -> Generator[Any, None, None]:
-    yield from explained(job(argument))
-
 
 def explained(items: Iterator[Any]) -> Generator[Any, None, None]:
     """Yield `items`. Every failure becomes a `UserError`, and a bug's details go to the log."""

@@ -1,7 +1,8 @@
 """How much time to ask ZeroGPU for.
 
 It refuses a call that asks for more than the visitor has left, and may abort one that overruns.
-The estimates are for the worst case, in which no draft is accepted.
+The estimates count a pass for every token. The passes that accepted drafts save, and the margin
+that `spaces` adds, pay for the verdict's second look at a lane that split at a near-tie.
 """
 
 import math
@@ -12,7 +13,7 @@ from rest_demo.drafting.registry import find_drafter
 from rest_demo.settings import MAX_DRAFT_TOKENS, Request, Settings
 
 DAILY_SECONDS = 120  # the quota of a visitor who is not signed in
-QUOTA_FACTOR = 1.5  # `spaces` asks for this much more than it is told, which is also our margin
+QUOTA_FACTOR = 1.5  # `spaces` asks for this much more than it is told
 LONGEST_SECONDS = int(DAILY_SECONDS / QUOTA_FACTOR)
 RACES_A_DAY = 10
 SHORTEST_DEFAULT = 128  # new tokens; a shorter answer is cut off before it shows much

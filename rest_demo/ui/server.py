@@ -1,6 +1,6 @@
 """What the page's tabs and its API share: the owner's choices, the limits and the run queue.
 
-It knows nothing of Gradio. A `visitor` here is their key, from `visitors.key`.
+A `visitor` here is their key, from `visitors.key`, and never a Gradio request.
 """
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -8,15 +8,13 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
-
 from rest_demo.datastore import catalog
 from rest_demo.datastore.labels import Labelled
 from rest_demo.errors import UserError
 from rest_demo.racing.run_queue import RunQueue
 from rest_demo.settings import ModelChoice, Request, Settings
 from rest_demo.tracing.records import Record, Status
-from rest_demo.ui import gpu, uploads, visitors
+from rest_demo.ui import gpu, uploads
 from rest_demo.ui.limits import Limits
 from rest_demo.ui.startup import Startup
 
@@ -26,10 +24,6 @@ def run_request(request: Request) -> Iterator[Record]:
     from rest_demo.racing import engine
 
     yield from engine.run(request)
-
-
-def _key(visitor: Any) -> str | None:  # until every caller passes the key
-    return visitor if isinstance(visitor, str) else visitors.key(visitor)
 
 
 class Server:
@@ -80,13 +74,13 @@ class Server:
             tokens = min(tokens, self._zero_gpu.time.default_tokens())
         return replace(self._defaults, max_new_tokens=min(tokens, self.max_new_tokens))
 
-    def offered(self, visitor: Any) -> dict[str, Labelled]:
+    def offered(self, visitor: str | None) -> dict[str, Labelled]:
         """The datastores that this visitor may use, by the label that the page shows."""
         return uploads.offered_to(visitor, self._served)
 
     def request(
         self,
-        visitor: Any,
+        visitor: str | None,
         prompt: str,
         settings: Mapping[str, Any],
         drafters: Iterable[str],
@@ -96,6 +90,8 @@ class Server:
         """Check what a visitor sent. They choose datastores by label, never by path."""
         if unknown := settings.keys() - {setting.name for setting in fields(Settings)}:
             raise UserError(f"There is no setting called {min(unknown)!r}. Leave it out.")
+        limits = replace(self.limits, token_limit=self.max_new_tokens)
+        limits.check_tokens(settings.get("max_new_tokens", 1))
         request = Request(
             prompt=prompt,
             settings=replace(self.defaults, **settings),
@@ -104,10 +100,10 @@ class Server:
             model=self.model,
             details=details,
         )
-        self.limits.check(request)
+        limits.check(request)
         return request
 
-    def _chosen(self, visitor: Any, names: Sequence[str] | None) -> tuple[Labelled, ...]:
+    def _chosen(self, visitor: str | None, names: Sequence[str] | None) -> tuple[Labelled, ...]:
         if names is None:
             return tuple(self._served.values())
         offered = self.offered(visitor)
@@ -119,16 +115,9 @@ class Server:
         return tuple(offered[name] for name in dict.fromkeys(names))
 
     def stream(
-        self,
-        visitor: Any,
-        request: Any,
-        job: Any = None,
-        seconds: Any = None,
-        from_api: bool = False,
-    ) -> Iterator[Any]:
+        self, visitor: str | None, request: Request, from_api: bool = False
+    ) -> Iterator[Record]:
         """The records of a race, after its wait for the model and for its turn."""
-        if job:  # until lab.py has moved
-            return self.take_turn(visitor, self.on_device(job, request, int((seconds - 15) / 0.04)))
         return self.take_turn(visitor, self._race(request), from_api)
 
     def _race(self, request: Request) -> Iterator[Record]:
@@ -137,12 +126,14 @@ class Server:
         else:
             yield from run_request(request)
 
-    def take_turn(self, visitor: Any, work: Iterator[Any], from_api: bool = False) -> Iterator[Any]:
+    def take_turn(
+        self, visitor: str | None, work: Iterator[Any], from_api: bool = False
+    ) -> Iterator[Any]:
         """Yield `Status` while waiting, then the items of `work`, which runs in this process.
 
         Every failure is a `UserError`. After `end_runs`, the stream just ends.
         """
-        return self.queue.stream(_key(visitor), gpu.explained(work), self.loading(), from_api)
+        return self.queue.stream(visitor, gpu.explained(work), self.loading(), from_api)
 
     def on_device(self, job: gpu.Job, argument: Any, passes: int) -> Generator[Any, None, None]:
         """For `work` that has its turn: yield from a job of at most this many passes of the model.
@@ -158,9 +149,6 @@ class Server:
         """Stop this visitor's runs, under way or waiting."""
         if visitor:
             self.queue.stop(visitor)
-
-    def stop(self, visitor: gr.Request) -> None:  # until every caller uses `end_runs`
-        self.end_runs(_key(visitor))
 
     def loading(self) -> Iterator[Status]:
         """The start-up's progress. Ends when the model is ready; `UserError` if it failed."""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 import spaces
@@ -25,9 +25,14 @@ from rest_demo.tracing.records import Status
 from rest_demo.ui.gpu import Job, explained
 from rest_demo.ui.gpu_time import LONGEST_SECONDS, GpuTime
 
+if TYPE_CHECKING:
+    from rest_demo.model.model import Model
+
+_TOO_LONG = "This run needs more GPU time than ZeroGPU grants. Ask for fewer new tokens."
+
 spaces.disable_gradio_auto_wrap()  # or loading the page could ask for a GPU
 
-_forks: list[float] = []
+_forks: list[float] = []  # in a worker, the last is the time of its birth
 os.register_at_fork(after_in_child=lambda: _forks.append(time.monotonic()))
 
 
@@ -48,18 +53,25 @@ scheduler.get_event = _Waiter
 
 @dataclass(frozen=True)
 class _Measured:
-    calibrations: tuple[Calibration, ...]  # of the model, then of any draft model
+    model: Calibration
+    draft_model: Calibration | None
     start_seconds: float
 
 
 class ZeroGpu:
     def __init__(self, choice: ModelChoice) -> None:
         self._choice = choice
+        self._draft_model: Model | None = None
         self.time = GpuTime()
 
     def prepare(self) -> None:
         """Load the draft model, and measure both models, on no visitor's quota."""
-        _models(self._choice)  # weights that a worker loaded would be billed, and lost with it
+        from rest_demo.model.loading import load_draft_model
+
+        # Weights that a worker loaded would be billed, and lost with it. If no draft model fits,
+        # a visitor who picks that drafter is told why.
+        with suppress(UserError):
+            self._draft_model = load_draft_model(self._choice)
         try:
             list(self.call(_nothing, None, self.time.for_passes(0)))
         except Exception as error:
@@ -101,10 +113,13 @@ class ZeroGpu:
 
     def _learn(self, found: _Measured) -> None:
         """Later workers inherit the calibrations, and a replay here needs them too."""
-        for model, calibration in zip(_models(self._choice), found.calibrations, strict=True):
-            model.calibration = calibration
-        target, draft = found.calibrations[0], found.calibrations[-1]
-        self.time = GpuTime(target.costs, draft.costs.seconds[0], found.start_seconds, True)
+        from rest_demo.model.loading import load_model
+
+        load_model(self._choice).calibration = found.model
+        if self._draft_model:
+            self._draft_model.calibration = found.draft_model
+        draft_pass = (found.draft_model or found.model).costs.seconds[0]
+        self.time = GpuTime(found.model.costs, draft_pass, found.start_seconds, measured=True)
 
 
 def load_later(work: Callable[[], None]) -> None:
@@ -135,9 +150,12 @@ def _in_worker(
 
 def _measure(choice: ModelChoice) -> _Measured:
     from rest_demo.model.calibration import calibrate
+    from rest_demo.model.loading import load_draft_model, load_model
 
-    start_seconds = _start_seconds()
-    return _Measured(tuple(map(calibrate, _models(choice))), start_seconds)
+    start_seconds, draft = _start_seconds(), None
+    with suppress(UserError):
+        draft = calibrate(load_draft_model(choice))
+    return _Measured(calibrate(load_model(choice)), draft, start_seconds)
 
 
 @cache
@@ -146,20 +164,8 @@ def _start_seconds() -> float:
     return time.monotonic() - _forks[-1]
 
 
-def _models(choice: ModelChoice) -> list[Any]:
-    from rest_demo.model.loading import load_draft_model, load_model
-
-    models = [load_model(choice)]
-    with suppress(UserError):  # if no draft model fits, a visitor who picks that drafter is told
-        models.append(load_draft_model(choice))
-    return models
-
-
 def _nothing(_: None) -> Iterator[Any]:
     yield from ()
-
-
-_TOO_LONG = "This run needs more GPU time than ZeroGPU grants. Ask for fewer new tokens."
 
 
 def _refusal(error: gr.Error) -> str:

@@ -104,7 +104,7 @@ def rush(visitors: Sequence[Visitor], prompts: Sequence[str], tokens: int) -> li
 @dataclass(frozen=True)
 class Handover:
     steps: int  # that the first run finished after its visitor left, the one under way included
-    seconds: float  # until the device was seen to be given up
+    seconds: float  # until the model was seen to be given up
     told: Any  # after an error, the first visitor's last message
     served: bool  # whether both who waited got their result
 

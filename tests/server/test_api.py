@@ -1,6 +1,8 @@
 """The `/generate` route, and what else the server does and does not answer."""
 
 import json
+from concurrent.futures import as_completed
+from itertools import islice
 
 import pytest
 from gradio_client import Client
@@ -74,6 +76,19 @@ def test_a_caller_who_hangs_up_loses_their_place(room, visitor):
             wait_for_place(waiting, 1)
         assert (len(outcome(running)), len(outcome(waiting))) == (6, 2)
     assert room.events("hung up") == []
+
+
+def test_a_flood_of_calls_leaves_room_for_the_page(room, client, visitor):
+    with Visitor(room.url) as student:
+        with room.holding():
+            running = visitor.race("hold for the flood", 6)
+            room.wait_for("hold for the flood", "held")
+            calls = [client.submit(f"flood {n}", 2, api_name="/generate") for n in range(6)]
+            refused = list(islice(as_completed(call.future for call in calls), 4))
+            wait_for_place(waiting := student.race("after the flood", 2), 2)
+        assert (len(outcome(running)), len(outcome(waiting))) == (6, 2)
+    assert all("half of its queue" in str(call.exception()) for call in refused)
+    assert sum(call.future.exception() is None for call in calls) == 2
 
 
 def test_assets_are_served_and_no_other_file(room):

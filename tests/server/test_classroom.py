@@ -1,4 +1,4 @@
-"""Many visitors and one device, on a real server."""
+"""Many visitors and one model, on a real server."""
 
 import time
 from contextlib import ExitStack
@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.server.classroom import DATASTORE, hand_over, outcome, rush, wait_for_place
-from tests.server.visitor import Refused, Visitor, http
+from tests.server.visitor import Visitor, http
 
 
 def test_visitors_at_once_get_their_own_result_one_at_a_time(room, visitor):
@@ -37,12 +37,12 @@ def test_a_full_queue_says_busy_and_search_works_meanwhile(room, visitor):
 
 
 @pytest.mark.parametrize("way", ["Stop", "closed tab"])
-def test_leaving_frees_the_device_after_the_step_under_way(room, way):
+def test_leaving_frees_the_model_after_the_step_under_way(room, way):
     handover = hand_over(room, way)
     assert (handover.steps, handover.served, room.overlaps()) == (1, True, 0)
 
 
-def test_an_error_frees_the_device_and_its_details_stay_in_the_log(room):
+def test_an_error_frees_the_model_and_its_details_stay_in_the_log(room):
     handover = hand_over(room, "error")
     assert (handover.steps, handover.served, room.overlaps()) == (0, True, 0)
     kind, data = handover.told
@@ -59,8 +59,8 @@ def test_an_error_frees_the_device_and_its_details_stay_in_the_log(room):
         ("hi", 2, {"System message": "x" * 5000}, "takes 5,000"),
         ("1" * 3000, 2, {}, "reads at most 2,048"),
         ("hi", 201, {}, "at most 200 new tokens"),
-        ("hi", 2, {"Temperature": -1}, "temperature must be"),
-        ("hi", 2, {"Tree size": "129"}, "draft-tokens must be"),
+        ("hi", 2, {"Temperature": -1}, "Temperature must be"),
+        ("hi", 2, {"Tree size": "129"}, "Tree size must be"),
     ],
     ids=["empty", "long", "long system", "past the context", "tokens", "temperature", "tree"],
 )
@@ -86,8 +86,8 @@ def test_an_upload_is_its_visitors_alone_and_goes_with_their_tab(room, visitor):
 
         assert visitor.datastores() == [DATASTORE]
         assert "no datastore" in visitor.find("diary", "locker")["error"]
-        with pytest.raises(Refused, match="diary"):
-            list(visitor.race("locker code", 2, Datastores=["diary"]))
+        refusal = outcome(visitor.race("locker code", 2, Datastores=["diary"]))
+        assert "no datastore called 'diary'" in refusal
         assert http.get(f"{room.url}/gradio_api/file={stored()[0]}").status_code == 403
         assert "zebra" not in "".join(visitor.heard) + http.get(room.url).text
     for _ in range(1200):

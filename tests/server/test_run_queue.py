@@ -191,10 +191,10 @@ def join(queue, name, log, owner=None, from_api=False):
     return stream
 
 
-def test_one_client_holds_only_a_few_places():
+def test_one_client_holds_only_a_quarter_of_the_places():
     queue = RunQueue(queue_limit=32)
-    held = [join(queue, n, [], "script", True) for n in range(run_queue.TURNS_PER_OWNER)]
-    with pytest.raises(UserError, match="4 runs of yours"):
+    held = [join(queue, n, [], "script", True) for n in range(8)]
+    with pytest.raises(UserError, match="8 runs of yours"):
         join(queue, "one more", [], "script", True)
     held.append(join(queue, "another script", [], from_api=True))
     held[0].close()
