@@ -1,4 +1,4 @@
-"""The page as a Space shows it: in a frame that grows to fit, under a page that owns the address."""
+"""The page as a Space shows it: in a frame that grows to fit, with no address bar of its own."""
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer

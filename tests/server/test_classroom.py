@@ -76,7 +76,7 @@ def test_a_comparison_has_the_same_limits(visitor):
 
 def test_an_upload_is_its_visitors_alone_and_goes_with_their_tab(room, visitor):
     def stored():
-        return list((room.folder / "temp").glob("*/datastores-*/*/*.shard"))
+        return list((room.folder / "temp").rglob("*.shard"))
 
     with Visitor(room.url) as owner:
         assert owner.upload("diary", "My locker code is zebra lemon nine.")["added"] == ["diary"]

@@ -36,7 +36,8 @@ class Scheduler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(address.query))
         self.server.calls.append((address.path, query))
         if query.get("token") == TOKENS["queued"]:
-            return self.keep_waiting()
+            self.keep_waiting()
+            return
         status, reply = self.schedule(query) if address.path == "/schedule" else (200, {})
         self.begin(status, "application/json")
         self.wfile.write(json.dumps(reply).encode())
@@ -184,15 +185,16 @@ def test_a_visitor_who_waits_for_a_gpu_holds_up_nobody_and_stop_ends_the_wait(sp
     assert "Traceback" not in (space.folder / "log").read_text(encoding="utf-8")
 
 
-def test_stop_ends_the_workers_run_and_the_worker_serves_the_next(space, calls):
+def test_stop_ends_a_run_in_the_worker_and_the_next_run_is_not_interrupted(space):
     with signed_in(space) as visitor:
-        running = visitor.race("Stopped in the worker", 1000)
-        next(kind for kind, _ in running if kind == "step")
-        visitor.stop()
-        assert "result" not in dict(running)
-        space.wait_for("Stopped in the worker", "end")
+        with space.holding():
+            running = visitor.race("hold in the worker", 150)
+            space.wait_for("hold in the worker", "held")
+            visitor.stop()
+            assert "result" not in dict(running)
+        space.wait_for("hold in the worker", "end")
         assert len(outcome(visitor.race("After the stop", 2))) == 2
-    assert "Result" not in space.events("Stopped in the worker")
+    assert "Result" not in space.events("hold in the worker")
 
 
 def test_start_up_under_the_real_emulation_of_cuda(tmp_path):
