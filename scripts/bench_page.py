@@ -2,10 +2,10 @@
 
     python scripts/bench_page.py [--tokens 1000] [--model NAME]
 
-Lag runs from a drafter's step leaving the model to the frame that shows its text. The plain
-lane's text is held back on purpose, to its own clock. Server cost is how long the model then waits
-to be asked for the next step, less the set pause in which it lets the browser draw. Scrubbing runs
-from a move of the timeline to the frame that shows its step.
+Lag runs from a drafter's step leaving the model to the frame that shows its text, so it includes
+the wait for the next tick (rest_demo/ui/ticks.py). The plain lane's text is held back on purpose,
+to its own clock. Server cost is how long the model waits to be asked for the next step. Scrubbing
+runs from a move of the timeline to the frame that shows its step.
 """
 
 import argparse
@@ -54,7 +54,7 @@ _SCRUB = """async (share) => {
 
 
 class Timed(Server):
-    """Notes when each step was made, and how long Gradio took to ask for the next."""
+    """Notes when each step was made, and how long the page's reader took to ask for the next."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

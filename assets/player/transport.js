@@ -55,7 +55,7 @@ export function createTransport(playback) {
       speed,
     ),
     el("div", { class: "rp-now" }, place, words),
-    el("span", { class: "rp-axis" }, "tokens per pass"),
+    el("span", { class: "rp-axis" }, "tokens per\u00a0pass"),
     el(
       "div",
       { class: "rp-timeline", title: "Tokens from each pass. Drag to scrub." },

@@ -49,6 +49,7 @@ def test_a_prompt_streams_both_kinds_of_token_a_tree_and_a_speedup(race):
     prompt = "Write a Python function that adds two numbers. <b>${1+1}</b> 日本語"
     generate(race, prompt)
     expect(race.locator(".rp[data-state=live] [data-fate]").first).to_be_visible()
+    race.evaluate("dispatchEvent(new Event('rd-offline'))")  # a silence, after which all arrives
     expect(race.locator(FINISHED)).to_contain_text("Same output, token for token")
     for fate in ("accepted", "rejected", "model"):
         expect(race.locator(f"[data-lane=blend] [data-fate={fate}]").first).to_be_attached()
