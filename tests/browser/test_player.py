@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect
 
 from rest_demo.paths import ASSETS
-from rest_demo.tracing.records import Status
 from rest_demo.tracing.trace import build_trace, read_trace, to_json
 from rest_demo.ui import player as values
 from rest_demo.ui import theme
@@ -315,16 +314,17 @@ def test_a_fast_device_is_slowed_and_playback_works_while_streaming(player):
     drafts = [([f"w{i} "], {}) for i in range(400)]
     head, *steps, result = traces.records(drafts, seconds=0.001, plain_seconds=0.002)
     by_turn = sorted(steps, key=lambda step: step.index)
-    waiting = Status("Waiting")  # which, unlike a step, is always sent at once
-    *earlier, done, _ = values.feed(lambda: [head, *by_turn, waiting, result])
+    # Each value repeats earlier lines, and where one ends depends on the clock.
+    sent = values.feed(lambda: [head, *by_turn, result])
+    lines = list(dict.fromkeys(line for value in sent for line in value.splitlines(keepends=True)))
+    *live, _, _ = lines  # all but the result and the end
     player.evaluate(EMBED)
-    for value in earlier:
-        player.evaluate("value => send(value)", value)
+    player.evaluate("value => send(value)", "".join(live))
     expect(player.locator(".rp-pace")).to_have_text("Playback slowed 14×")
     expect(player.locator(".rp")).to_have_attribute("data-state", "live")
     player.get_by_role("slider", name="Step").fill("5")
     expect(player.locator("[data-lane=blend] .rp-text")).to_have_text("w0 w1 w2 w3 w4 w5")
-    player.evaluate("value => send(value)", done)
+    player.evaluate("value => send(value)", "".join(lines))
     expect(player.locator(".rp")).to_have_attribute("data-step", "5")
     player.get_by_role("button", name="Skip to the end").click()
     expect(player.locator("[data-lane=plain] [data-fate]")).to_have_count(400)
