@@ -87,9 +87,3 @@ def step(
     sequence.keep(accepted.path[: len(pieces) - 1])  # the answer may have ended inside the path
     watch.lap("commit", wait=True)
     return Pass(tree, logits, accepted, pieces, watch.seconds)
-
-
-def decode(
-    model: Model, drafter: Drafter, text: Text, sampler: Sampler
-) -> Generator[Pass, None, None]:
-    return run_passes(model, model.new_sequence(), drafter, text, sampler)

@@ -61,12 +61,19 @@ def test_the_biased_rule_fails_the_same_test():
     assert p_value(biased, lambda sampler, tokens: TREE) < 1e-9
 
 
-@pytest.mark.parametrize("name", ["blend", "model"])
-def test_the_whole_loop_gives_the_models_distribution(name):
+@pytest.mark.parametrize(
+    ("name", "weight_format", "samples"),
+    [
+        ("model", "float32", 500),
+        *(("blend", held, 500 if held == "float32" else 200) for held in tiny.FORMATS),
+    ],
+)
+def test_the_whole_loop_gives_the_models_distribution(name, weight_format, samples):
     shape = {"vocab_size": 3, "initializer_range": 0.15, "num_hidden_layers": 1}
+    shape["weight_format"] = weight_format
     model, network = tiny.model(**shape), tiny.network(**shape)
     draft = tiny.with_costs(tiny.model(seed=1, **shape), plain=0.01)
-    prompt, samples, counts = [0, 1, 2, 0, 1, 1, 2, 0], 500, Counter()
+    prompt, counts = [0, 1, 2, 0, 1, 1, 2, 0], Counter()
     settings = {"temperature": 1.3, "acceptance": "rejection", "max_new_tokens": 4}
     accepted = 0
     for seed in range(samples):
@@ -103,6 +110,19 @@ def test_coupled_lanes_write_the_same_text(settings):
         assert lanes["model"].tokens_per_pass > 2, "a draft model shares the noise"
         texts.add(lanes["plain"].token_ids)
     assert len(texts) == 3
+
+
+@pytest.mark.parametrize("weight_format", tiny.FORMATS)
+def test_every_weight_format_draws_what_transformers_logits_give(weight_format):
+    settings = {"temperature": 1, "seed": 3, "max_new_tokens": 40, "draft_tokens": 9}
+    drafters = {"blend": DRAFTERS["blend"], "plain": Drafter}
+    _, lanes = tiny.lanes(tiny.model(weight_format=weight_format), [1], drafters, **settings)
+    text = [1, *lanes["blend"].token_ids]
+    network = tiny.network(weight_format=weight_format, vocab_size=32)
+    logits, histories = network(torch.tensor([text[:-1]])).logits[0], range(1, len(text))
+    assert Sampler(Settings(**settings)).choose(logits, [text[:n] for n in histories]) == text[1:]
+    assert lanes["blend"].verdict.kind == "identical"
+    assert lanes["blend"].tokens_per_pass > 1
 
 
 def test_rejection_records_its_coins_and_is_called_a_different_draw():

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from rest_demo import Drafter, Settings
-from rest_demo.model.model import Model
+from rest_demo.model import building, checkpoint
 from rest_demo.model.sampling import Sampler
 from rest_demo.model.sequence import TokenSequence
 from rest_demo.racing.verdict import judge, rounding_bound
@@ -84,8 +84,9 @@ def test_rounding_may_move_the_edge_of_top_k_or_top_p(edge):
 
 
 def half_precision():
-    network = tiny.network(vocab_size=32, eos_token_id=None).bfloat16()
-    return tiny.with_costs(Model("tiny", network, tiny.letters(), torch.device("cpu")))
+    weights = checkpoint.in_memory(tiny.network(vocab_size=32, eos_token_id=None).bfloat16())
+    plan = building.Plan(torch.device("cpu"), torch.bfloat16, "bfloat16")
+    return tiny.with_costs(building.assemble("tiny", weights, tiny.letters(), plan))
 
 
 def test_the_bound_covers_what_a_real_tree_pass_does():
