@@ -105,6 +105,7 @@ def multiply_pairs(
 ) -> None:
     """One thread's share: the pairs of panels from `begin` to `end`."""
     most, panel_bytes = layout.registers.rows, layout.panel_bytes(inputs)
+    few = most // 3  # rows whose sums for two panels still leave registers for the weights
 
     def tile(height: int, width: int, row: Value, panel: Value, ahead: Array, step: Value) -> None:
         column = panel * layout.panel_outputs
@@ -127,17 +128,17 @@ def multiply_pairs(
         for pair in code.range(begin, end):
             following = weights.of(BYTE) + (pair + 1) * 2 * panel_bytes
             # With few rows, each sum would wait for the one before. Two panels give twice as many.
-            for height in range(1, most // 2 + 1):
+            for height in range(1, few + 1):
                 with code.when(count.compare("==", height)):
                     tile(height, 2, first, pair * 2, following, whole_step * 2)
-            with code.when(count.compare(">", most // 2)):
+            with code.when(count.compare(">", few)):
                 share = step * (inputs // _UNROLL)  # of the next pair, which one tile prefetches
                 for half in code.range(0, 2):
                     row = code.variable(first)
                     for index in code.range(0, tiles):
                         rows_here = (first + count - row.value) // (tiles - index)
                         ahead = following + half * panel_bytes + index * share
-                        for height in range(most // 2, most + 1):
+                        for height in range(few + 1, most + 1):
                             with code.when(rows_here.compare("==", height)):
                                 tile(height, 1, row.value, pair * 2 + half, ahead, step)
                         row.value += rows_here
