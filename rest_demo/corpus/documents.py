@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from rest_demo.corpus.report import Report
 
@@ -33,10 +32,6 @@ class Corpus:
     size: float | None
     documents: Callable[[], Iterator[Document]]
     report: Report = field(default_factory=Report)  # filled by the one pass over the documents
-
-    @property
-    def skipped(self) -> Any:
-        return self.report.skipped_counts()
 
 
 def opening(document: Document) -> str:

@@ -87,7 +87,7 @@ def _asked(asked: Sequence[str], columns: dict[str, list[Any]], where: str) -> l
     parts = [names.normal(part) for field in asked for part in field.split(",")]
     chosen = []
     while parts:
-        size = next((n for n in range(len(parts), 0, -1) if tuple(parts[:n]) in by_parts), 0)
+        size = max((len(key) for key in by_parts if tuple(parts[: len(key)]) == key), default=0)
         if not size:
             problem = f"{where} has no field {parts[0]!r}, only: {_listed(columns)}."
             raise NoTextError(problem, "fields", tuple(islice(columns, _MOST_COLUMNS_NAMED)))
@@ -218,6 +218,3 @@ def _mean_length(values: list[Any]) -> float:
 def _listed(fields: Iterable[str]) -> str:
     shown = [repr(name[:80]) if "," in name else name[:80] for name in islice(fields, 30)]
     return ", ".join(shown) or "none"
-
-
-CHOOSE_A_FIELD = "Choose one with --field, or repeat --field to join several."  # OLD

@@ -55,15 +55,15 @@ def files_in_archive(archive: File, report: Report) -> Iterator[list[File]]:
     """What the folder that it unpacks to would give."""
     with open_archive(archive) as (members, links):
         report.skipped += [Skipped(name, "links in archives") for name in links]
-        kept, tools = [], {}
+        kept, tools = [], set()
         for member in members:
             if folder := _IN_TOOL_FOLDER.search(member.name):
-                tools[member.name[: folder.end() - 1]] = None
+                tools.add(member.name[: folder.end() - 1])
             elif member.is_archive:
                 report.skipped.append(Skipped(member.name, "archives inside archives"))
             else:
                 kept.append(member)
-        report.skipped += [Skipped(name, TOOLS) for name in tools]
+        report.skipped += [Skipped(name, TOOLS) for name in sorted(tools)]
         yield without_dataset_metadata(kept, report)
 
 

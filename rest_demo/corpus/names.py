@@ -15,5 +15,5 @@ SYSTEM = ("system", "system_prompt", "instructions")
 KNOWN = frozenset((*CHAT, *TEXT, *ASK, *REPLY))
 
 
-def normal(name: str) -> str:
-    return " ".join(clean(name).replace("\ufeff", "").lower().split())
+def normal(name: object) -> str:
+    return " ".join(clean(str(name)).replace("\ufeff", "").lower().split())

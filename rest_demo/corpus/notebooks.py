@@ -2,19 +2,22 @@
 
 import json
 import re
+from itertools import islice
 
 from rest_demo.corpus.encoding import open_text
 from rest_demo.corpus.errors import ReadError
 from rest_demo.corpus.report import FileRead
 from rest_demo.corpus.unpacking import File
 
+_BLOCK_CHARACTERS = 2**20
 _MAX_CHARACTERS = 2**28
 _PASTED_PICTURE = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 
 
 def read_cells(file: File, encoding: str | None, read: FileRead) -> str:
     with open_text(file, encoding, read) as stream:
-        text = stream.read(_MAX_CHARACTERS)
+        blocks = iter(lambda: stream.read(_BLOCK_CHARACTERS), "")
+        text = "".join(islice(blocks, _MAX_CHARACTERS // _BLOCK_CHARACTERS))
     if not text.strip():
         return ""
     try:

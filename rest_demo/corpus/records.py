@@ -77,12 +77,3 @@ def _arrow_batches(stream: Any) -> Iterator[Any]:
     for batch in batches:
         batch.validate(full=True)  # Arrow trusts a file's offsets, so a damaged one could crash it
         yield batch
-
-
-def record_format(path: Path) -> str | None:  # OLD
-    file = File(path, path.name)
-    return file.suffix[1:] if is_table(file) else None
-
-
-def read_records(path: Path) -> Iterator[Row]:  # OLD
-    yield 0, first_row(path)

@@ -79,7 +79,6 @@ def open_stored(file: File) -> Iterator[Any]:
 @contextmanager
 def open_bytes(file: File) -> Iterator[Any]:
     """A stream of the file's bytes, decompressed."""
-    file = File(file, file.name) if isinstance(file, Path) else file  # OLD
     with open_stored(file) as stored:
         start = stored.read(10)
         stored.seek(0)

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from rest_demo.corpus.hub import PREFIX, first_line, is_repository
+from rest_demo.corpus.hub import PREFIX, first_line
 from rest_demo.datastore.manifest import MANIFEST, read_manifest
 from rest_demo.errors import UserError
 from rest_demo.progress import Progress
-
-__all__ = ["fetch_datastore", "is_repository"]
 
 
 def fetch_datastore(source: str, progress: Progress) -> Path:
