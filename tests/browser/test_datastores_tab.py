@@ -97,11 +97,11 @@ def test_bad_files_get_a_message_and_the_form_keeps_working(tab):
     choose_file(tab, "rows.jsonl", b'{"text": "one"}\n{"text": \n')
     expect(error).to_contain_text("rows.jsonl, line 2")
 
-    row = json.dumps({"question": "What was sown?", "answer": "It was barley."})
+    row = json.dumps({"north": "It was rye, I think.", "south": "It was barley."})
     choose_file(tab, "pairs.jsonl.gz", gzip.compress(row.encode()))
-    error.get_by_role("button", name="answer").click()
+    error.get_by_role("button", name="south").click()
     expect(tab.get_by_role("radio", name="pairs.jsonl.gz")).to_be_checked()
-    expect(tab.locator(".ds-read")).to_contain_text("1 row; text from 'answer'")
+    expect(tab.locator(".ds-read")).to_contain_text("1 row; text from 'south'")
     expect(tab.locator(".ds-read blockquote")).to_have_text("It was barley.")
 
     drop(tab, {"photo.png": "\0" * 99})
