@@ -5,13 +5,11 @@ A job is a module-level generator function of one argument. On ZeroGPU it runs i
 """
 
 import logging
-import os
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from rest_demo.errors import UserError
-
-ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")  # as `spaces` has it
+from rest_demo.process import ZERO_GPU as ZERO_GPU
 
 Job = Callable[[Any], Iterator[Any]]
 

@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from rest_demo import process
 from rest_demo.datastore import catalog
 from rest_demo.datastore.labels import Labelled
 from rest_demo.errors import UserError
@@ -42,9 +43,9 @@ class Server:
         self.lessons = lessons
         self.limits = limits
         self._defaults, self._served = defaults, catalog.labelled(self.datastores)
-        self.queue = RunQueue(limits.queue_limit, side_by_side=gpu.ZERO_GPU)
+        self.queue = RunQueue(limits.queue_limit, side_by_side=process.ZERO_GPU)
         self._zero_gpu = None
-        if gpu.ZERO_GPU:
+        if process.ZERO_GPU:
             from rest_demo.ui.zerogpu import ZeroGpu, load_later
 
             self._zero_gpu = ZeroGpu(model)

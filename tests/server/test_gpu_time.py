@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from rest_demo import process
 from rest_demo.costs import CostCurve
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
 from rest_demo.settings import Request, Settings
-from rest_demo.ui import gpu
 from rest_demo.ui.gpu_time import GpuTime
 from rest_demo.ui.limits import Limits
 from rest_demo.ui.server import Server
@@ -35,7 +35,7 @@ def space(monkeypatch):
     """A server that believes it is on ZeroGPU, and has measured `time`. Nothing can run on it."""
 
     def measured(time, **options):
-        monkeypatch.setattr(gpu, "ZERO_GPU", True)
+        monkeypatch.setattr(process, "ZERO_GPU", True)
         server = Server(**options)
         server._zero_gpu.time = time
         return server

@@ -5,6 +5,7 @@ import tomllib
 import yaml
 from packaging.requirements import Requirement
 
+from rest_demo.model.defaults import CPU_MODEL, DRAFT_MODEL, GPU_MODEL
 from tests.serving import ROOT
 
 
@@ -27,3 +28,5 @@ def test_the_readme_opens_with_a_spaces_front_matter():
     assert card["sdk_version"] in requirements()["gradio"].specifier
     assert (ROOT / card["app_file"]).is_file()
     assert len(card["short_description"]) <= 60
+    preloaded = {line.split()[0] for line in card["preload_from_hub"]}
+    assert preloaded == set(card["models"]) == {CPU_MODEL, GPU_MODEL, DRAFT_MODEL}
