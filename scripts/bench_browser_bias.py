@@ -57,7 +57,7 @@ def in_browser(page: Page, tab: str, tokens: int, spy: Spy) -> tuple[Request, Sp
         panel.locator("input[type=number]").fill(str(tokens))
     time.sleep(SETTLE_SECONDS)
     before = len(spy.races)
-    panel.get_by_role("button", name="Generate" if tab == "Race" else "Run it live").click()
+    panel.get_by_role("button", name="Generate" if tab == "Race" else "Run all drafters").click()
     while len(spy.races) == before:  # asking the page often would be a load of its own
         time.sleep(1)
         if errors := panel.locator(".rp-error, .rt-error").filter(visible=True).all_inner_texts():

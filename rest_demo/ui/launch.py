@@ -20,8 +20,8 @@ from starlette.middleware import Middleware
 
 from rest_demo.errors import UserError
 from rest_demo.paths import ASSETS
+from rest_demo.process import ZERO_GPU
 from rest_demo.ui import gradio_internals, page, scratch, theme, visitors
-from rest_demo.ui.gpu import ZERO_GPU
 from rest_demo.ui.guard import Guard
 from rest_demo.ui.server import Server
 

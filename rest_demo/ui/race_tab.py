@@ -3,7 +3,7 @@
 import html
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import gradio as gr
@@ -87,8 +87,6 @@ def build(server: Server) -> RaceTab:
 
         def start() -> Iterator[Record]:
             settings = form.settings(values)
-            limits = replace(server.limits, token_limit=server.max_new_tokens)
-            limits.check_tokens(settings.get("max_new_tokens", 1))
             text, datastores = values[prompt] or "", values[form.datastores]
             request = server.request(key, text, settings, form.drafters(values), datastores)
             server.end_runs(key)  # a new run replaces the one under way
