@@ -71,7 +71,9 @@ def _cuda_graphs(when: str) -> bool:
 
 
 def add_drafter_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--drafter", help="blend (default), rest, lookup, model or plain")
+    from rest_demo.drafting.registry import DRAFTERS
+
+    parser.add_argument("--drafter", help=f"{', '.join(DRAFTERS)} (default: blend)")
 
 
 def drafter(args: argparse.Namespace) -> str:
