@@ -14,6 +14,7 @@ from rest_demo.corpus.turns import is_present, parse_cell, text_of, text_of_call
 _REQUESTS = ("request", "body", "params", "kwargs", "input")  # what a log wraps a request in
 _REPLIES = ("body", "choices", "candidates", "message", "output", "result")  # and a response
 _LOGGED_REPLY = ("response", "choices", "candidates", "completion", "result", "message")
+_REPLY_ENDINGS = ("_response", "_answer", "_output", "_completion", "_reply")
 _SIGNS_OF_A_LOG = {"role", "finish_reason", "finishReason", "stop_reason", "usage", *_REPLIES}
 
 
@@ -37,7 +38,9 @@ def chat_field(row: dict[str, Any]) -> str | None:
     for name in names.CHAT:
         if holds_turns(row.get(name), name):
             return name
-    return next((name for name in ("contents", *names.ASK) if is_chat(row.get(name))), None)
+    replies = reply_fields(row)
+    others = [name for name in row if name not in replies] if replies else []
+    return next((n for n in ("contents", *names.ASK, *others) if is_chat(row.get(n))), None)
 
 
 def ask_field(row: dict[str, Any]) -> str | None:
@@ -68,7 +71,7 @@ def conversation(row: dict[str, Any], chat: str | None, ask: str | None) -> dict
     if system and turns and turns[0][0] != "system":
         found = {system: [("system", text_of(row[system]))], **found}
     answered = turns[-1][1] if turns and turns[-1][0] == "assistant" else None
-    for name in reply_fields(row):
+    for name in reply_fields(row) + [name for name in row if name.endswith(_REPLY_ENDINGS)]:
         reply = reply_of(row[name])
         # Beside a finished chat, an `answer` is a label, and a response is often its last turn.
         if answered is not None and (name not in _LOGGED_REPLY or _joined(reply) in answered):
@@ -124,8 +127,11 @@ def _instruction(row: dict[str, Any], ask: str) -> dict[str, list[Turn]]:
     found: dict[str, list[Turn]] = {ask: []}
     for name in names.ASK_WITH:
         extra = text_of(row.get(name)) if name != ask else ""
-        # A ready-made `prompt` holds its input already.
-        if extra.strip() and not (ask == "prompt" and extra.strip() in text):
+        # A ready-made `prompt` holds its input already, and a ready-made `text` its instruction.
+        ready_made = (ask == "prompt" and extra.strip() in text) or (
+            name == "text" and (ask != "instruction" or str(value).strip() in extra)
+        )
+        if extra.strip() and not ready_made:
             text += "\n\n" + extra
             found[name] = []
     return found | {ask: [("user", text)]}

@@ -15,8 +15,8 @@ Fields = dict[str, Any]
 
 _SAMPLE_ROWS = 100
 _MOST_COLUMNS_NAMED = 100
-# A column of labels, such as people's names, is short and has a third of the text of another.
-_LABEL_CHARACTERS = 25
+# A column of labels, such as people's names, stays short, and under a third of another's length.
+_LABEL_CHARACTERS = 30
 _LABEL_SHARE = 1 / 3
 
 
@@ -116,7 +116,7 @@ def _are_conversations(
 
 def _text_column(columns: dict[str, list[Any]], where: str) -> str:
     prose = [name for name, values in columns.items() if any(map(_is_prose, values))]
-    sizes = {name: _mean_length(columns[name]) for name in prose}
+    sizes = {name: max(len(str(value)) for value in columns[name]) for name in prose}
     small = min(_LABEL_CHARACTERS, _LABEL_SHARE * max(sizes.values(), default=0))
     long = [name for name in prose if sizes[name] >= small]
     named = [name for name in (*names.CHAT, *names.TEXT) if name in columns]
@@ -208,11 +208,6 @@ def _has_letters(value: Any) -> bool:
     if isinstance(value, list):
         return any(isinstance(item, str) and _has_letters(item) for item in value)
     return isinstance(value, str) and any(map(str.isalpha, value[:200]))
-
-
-def _mean_length(values: list[Any]) -> float:
-    lengths = [len(str(value)) for value in values if value]
-    return sum(lengths) / len(lengths)
 
 
 def _listed(fields: Iterable[str]) -> str:

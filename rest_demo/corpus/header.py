@@ -163,7 +163,7 @@ def _signs_of_a_title(
         all(map(_is_comment, above)),
         _gap(above[-1], row) and not _gap(row, below[0]),
         _names_numbers(row, below),
-        row.names_any(known),
+        row.names_any({*known, *_USUAL_NAMES}),
     ]
     first = above[0]
     if first.names_any(known):

@@ -14,6 +14,7 @@ from rest_demo.corpus.names import normal
 MAX_ROW_CHARACTERS = 2**26
 _CHUNK_CHARACTERS = 2**20
 _SPACE = re.compile(r"[\s\ufeff]*")
+_LISTS_OF_TEXTS = ("prompts", "questions", "instructions", "texts", "documents", "sentences")
 _WRAPPERS = ("data", "rows", "records", "items", "examples")
 
 
@@ -35,6 +36,9 @@ def _unwrapped(value: Any) -> list[Any]:
     """The rows inside a value such as {"version": 1, "data": [...]}, or else the value alone."""
     if not isinstance(value, dict):
         return value if _is_table(value) else [value]
+    for name, item in value.items():
+        if normal(name) in _LISTS_OF_TEXTS and isinstance(item, list) and len(value) == 1:
+            return item
     tables = [name for name, item in value.items() if _is_table(item)]
     if len(tables) != 1 or any(normal(name) in names.KNOWN for name in value):
         return [value]

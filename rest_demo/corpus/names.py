@@ -6,7 +6,7 @@ CHAT = ("messages", "conversations", "conversation")
 TEXT = ("text", "content", "body", "document", "code")
 PROMPT = ("prompt", "turns", "instruction", "question")
 ASK = (*PROMPT, "query", "problem", "input", "inputs")  # the last are prompts if they are answered
-ASK_WITH = ("question", "input", "context")  # what an instruction is about
+ASK_WITH = ("question", "input", "context", "text")  # what an instruction is about
 REPLY = (
     *("response", "completion", "output", "answer", "reply", "solution", "target", "targets"),
     *("assistant", "assistant_response", "response_text", "output_text", "generated_text"),

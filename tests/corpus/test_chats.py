@@ -23,6 +23,8 @@ SHAPES = {
     "lists of turns": {"prompt": [USER], "completion": [ASSISTANT]},
     "pairs": {"conversation": [{"human": ASK, "assistant": SAY}]},
     "response as text": {"messages": [USER], "response": SAY, "user": "Ines Vale"},
+    "another name for the chat": {"dialog": [USER], "response": SAY},
+    "another name for the response": {"messages": [USER], "model_answer": SAY},
     "response as a turn": {"messages": [USER], "response": ASSISTANT},
     "response repeated": {"messages": [USER, ASSISTANT], "response": SAY},
     "label beside a chat": {"messages": [USER, ASSISTANT], "answer": "October"},
@@ -107,6 +109,20 @@ def test_a_response_is_read_in_whichever_rows_have_one(tmp_path):
     assert found[-1].messages[1] == ("assistant", '{"sow": "now"}')
 
 
+@pytest.mark.parametrize("field", ["input", "context", "text"])
+def test_a_prompt_is_an_instruction_with_what_it_is_about(tmp_path, field):
+    read(
+        tmp_path / "a.jsonl",
+        json.dumps({"instruction": "Order these.", field: "rye, oats", "output": "a"}),
+    )
+    assert read_prompts(tmp_path / "a.jsonl")[0].text == "Order these.\n\nrye, oats"
+
+
+def test_a_named_list_of_prompts_is_no_chat(tmp_path):
+    assert read(tmp_path / "a.json", json.dumps({"prompts": [ASK, SAY]}))[0] == [ASK, SAY]
+    assert [prompt.text for prompt in read_prompts(tmp_path / "a.json")] == [ASK, SAY]
+
+
 def test_the_output_of_a_batch_is_its_answers(tmp_path):
     row = {"custom_id": "a-1", "response": {"body": COMPLETION}, "error": None}
     assert read(tmp_path / "a.jsonl", json.dumps(row))[0] == [Chat((("assistant", SAY),))]
@@ -136,3 +152,9 @@ def test_a_chat_gives_its_first_user_turn_and_says_so(tmp_path):
     assert (prompt.text, prompt.later_turns) == (ASK, ("Why?",))
     assert "only the first of the user's turns" in report.lines()[0]
     assert "Left out the system turn" in report.lines()[0]
+
+
+def test_a_ready_made_text_does_not_put_the_answer_in_the_prompt(tmp_path):
+    row = {"instruction": ASK, "input": "On clay", "text": f"Q: {ASK} On clay A: {SAY}"}
+    assert read(tmp_path / "a.jsonl", json.dumps(row))[0] == [row["text"]]
+    assert read_prompts(tmp_path / "a.jsonl")[0].text == f"{ASK}\n\nOn clay"
