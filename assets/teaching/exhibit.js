@@ -41,7 +41,7 @@ export function createControls(lab, study, { label = "Run it live", options = ()
 /** Always beside a figure, so that a recording can never pass for a live run. */
 export function createOrigin(lab, study) {
   const [badge, machine] = [el("b", { class: "rt-badge" }), el("span")];
-  const rounded = el("b", { class: "rt-badge rt-rounded", title: ROUNDED_HELP }, ROUNDED);
+  const rounded = el("b", { class: "rt-rounded", title: ROUNDED_HELP }, ROUNDED);
   const element = el("span", { class: "rt-origin" }, badge, rounded, machine);
   lab.follow(study, ({ finding }) => {
     element.hidden = !finding;

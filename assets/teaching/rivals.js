@@ -139,7 +139,7 @@ function drawPrice(element, { draft_model: draftModel, pass_seconds: seconds }) 
   put(
     element,
     el("h3", {}, `A draft pass costs ${share} of a target pass`),
-    pass(["Draft model, ", name], seconds.draft, "draft-pass"),
+    pass(["Draft: ", name], seconds.draft, "draft-pass"),
     pass("Target: the model that checks it", seconds.target, "target-pass"),
   );
 }

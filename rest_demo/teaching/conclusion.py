@@ -47,7 +47,7 @@ def conclude(outcomes: Sequence[Outcome], cost: DraftCost | None) -> str:
     price = f"{cost.time:.0%} of a target pass"
     overhead = ""
     if cost.is_overhead:
-        overhead = f" It is only {cost.size:.0%} of the size, so that is mostly overhead here."
+        overhead = f" It is only {cost.size:.0%} of the size, so that cost is mostly overhead."
     if not model.guessed:
         return (
             f"The draft model never guessed, so this race says nothing of its guesses. "
@@ -56,7 +56,7 @@ def conclude(outcomes: Sequence[Outcome], cost: DraftCost | None) -> str:
 
     both = f"{ours}, and the draft model at {times(model.speedup)}."
     guesses = count(model.guessed, "guess", "guesses")
-    cause = f"Of its {guesses}, {model.kept:,} got kept, and each cost {price}.{overhead}"
+    cause = f"It had {model.kept:,} of {guesses} kept, and each guess cost {price}.{overhead}"
     if max(free.speedup, model.speedup) < 1 + _EVEN:
         return f"Neither gained much here. {both} {cause}"
     if free.speedup > model.speedup - _EVEN:

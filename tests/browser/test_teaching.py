@@ -1,10 +1,25 @@
 """The Learn, Compare and Experiments tabs. Lessons are walked on a server that has no model."""
 
+import json
+import re
+from dataclasses import asdict
+
 import pytest
 from playwright.sync_api import expect
 
+from rest_demo.paths import ASSETS
 from rest_demo.teaching.finding import read_recording
+from rest_demo.teaching.lessons import read_lessons
+from rest_demo.ui import theme
 from tests import serving
+
+MOUNT = """async ([url, given]) => {
+    const { mount } = await import(new URL(url, document.baseURI));
+    const element = Object.assign(document.createElement("div"), { id: "mine" });
+    document.body.prepend(element);
+    history.replaceState(null, "", "?lesson=1");
+    mount({ element, props: { given }, watch() {} });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +144,37 @@ def test_an_address_opens_a_lesson_and_only_fresh_draws_run_with_no_model(new_pa
     expect(learn.locator(".rt-stages [aria-current]")).to_have_text("Try")
     page.get_by_role("tab", name="Race").click()
     expect(page).to_have_url(f"{modelless}/")
+
+
+def test_numbered_files_a_registered_drafter_and_the_price_of_a_draft_pass(
+    page, modelless, tmp_path
+):
+    (tmp_path / "0.md").write_text("# Zero\n\nText", encoding="utf-8")
+    (tmp_path / "1.md").write_text("# One\n\n```figure story\n```", encoding="utf-8")
+    story = read_recording("story")
+    parrot = story.data["lanes"][-1] | {"name": "parrot", "guessed": 0, "tokens_per_pass": 1}
+    data = story.data | {"lanes": [parrot], "pass_seconds": {"draft": 0.012, "target": 0.02}}
+    origin = story.origin | {"weight_bits": 8, "rounded": True, "graphs": True}
+    page.route(
+        "**/mine/story.json", lambda route: route.fulfill(json={"data": data, "origin": origin})
+    )
+    given = {
+        "lessons": [asdict(lesson) for lesson in read_lessons(tmp_path, {})],
+        "methods": {"parrot": {"label": "<b>Polly</b>"}},
+        "recordings": "mine",
+    }
+    page.goto(f"{modelless}/?lesson=1")
+    page.locator("#learn h2").wait_for()
+    page.evaluate(MOUNT, [theme.url(ASSETS / "teaching" / "learn-tab.js"), json.dumps(given)])
+    mine = page.locator("#mine")
+    expect(mine.locator("h2")).to_contain_text("One")
+    expect(mine.locator(".ytick").first).to_contain_text("<b>Polly</b>")
+    expect(mine.locator(".rt-chart").nth(1)).to_contain_text("never guessed")
+    expect(mine.locator(".rt-price-of-a-pass h3")).to_have_text(
+        "A draft pass costs 60% of a target pass"
+    )
+    expect(mine.locator(".rt-origin")).to_contain_text(re.compile("8-bit weights.* · CUDA graphs"))
+    expect(mine.get_by_text("another model")).to_be_visible()
 
 
 def test_a_lesson_rerun_live_quotes_the_new_run(page, site):

@@ -153,7 +153,7 @@ CHEAP, LAUNCH_BOUND = DraftCost(time=0.15, size=0.08), DraftCost(time=0.6, size=
 @pytest.mark.parametrize(
     ("blend", "model", "guessed", "cost", "words"),
     [
-        (2.0, 1.2, 50, CHEAP, "^None of the gain needed.*50 guesses, 20 got kept.*15% of a"),
+        (2.0, 1.2, 50, CHEAP, "^None of the gain needed.*20 of 50 guesses kept.*15% of a"),
         (2.0, 1.2, 50, DraftCost(time=0.6, size=0.5), "^None of the gain needed.*target pass.$"),
         (2.0, 1.2, 50, LAUNCH_BOUND, "^This machine holds.*60% of a target.*8% of the size"),
         (2.0, 1.0, 0, LAUNCH_BOUND, "^The draft model never guessed.*overhead.*ran at 2.00×"),
