@@ -88,7 +88,7 @@ def link(server: Server, shelf: gr.HTML, race: RaceTab, tabs: gr.Tabs) -> None:
         if (name := _text(sent, "name")) not in offered:
             raise gr.Error("That datastore is no longer here.", print_exception=False)
         # Gradio shows this message as HTML.
-        gr.Info(f"Only {html.escape(name)} is ticked in Settings now.", title="Racing with it")
+        gr.Info(f"Racing with {html.escape(name)} alone. Settings has the other datastores.")
         return gr.update(choices=offered, value=[name]), gr.Tabs(selected="race")
 
     quiet: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
