@@ -9,7 +9,6 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from rest_demo.errors import UserError
-from rest_demo.process import ZERO_GPU as ZERO_GPU
 
 Job = Callable[[Any], Iterator[Any]]
 

@@ -150,10 +150,10 @@ def _follow_datastores(
             str(name) for name in ticked if name not in server.offered(visitors.key(visitor))
         ]:
             told = f"The server no longer has {', '.join(gone)}. Add it again under Datastores."
-            gr.Warning(html.escape(told), duration=None, title="A datastore has gone")
+            gr.Warning(html.escape(told), duration=None)
         return offer(ticked, visitor)
 
-    options = _QUIET | {"preprocess": False, "concurrency_limit": None}
+    options: dict[str, Any] = _QUIET | {"preprocess": False, "concurrency_limit": None}
     restored.then(offer_again, chosen, chosen, **options)
     return tab.select(offer, chosen, chosen, **options)
 
