@@ -44,7 +44,7 @@ def measure_modes(model: Model) -> dict[str, Calibration]:
     """Check and time eager passes and, if they work, graphs. The faster is kept and remembered."""
     others = hardware.OtherPrograms()
     with hardware.enough_memory(model.name):
-        modes = {"eager": _measure_eager(model)}
+        modes = {"eager": Calibration(selfcheck.tree_error(model), _eager_costs(model))}
     if graphs := _measure_graphs(model):
         modes["graphs"] = replace(graphs, eager=modes["eager"])
     model.calibration = min(modes.values(), key=_typical_seconds)
@@ -55,9 +55,17 @@ def measure_modes(model: Model) -> dict[str, Calibration]:
     return modes
 
 
-def _measure_eager(model: Model) -> Calibration:
-    error = selfcheck.tree_error(model)
-    return Calibration(error, _time_passes(model, model.eager_sequence(), _SIZES))
+def measure_costs(model: Model) -> CostCurve:
+    """A fresh curve of the mode in use. The stored calibration stays as it is."""
+    return _static_costs(model) if model.uses_graphs else _eager_costs(model)
+
+
+def _eager_costs(model: Model) -> CostCurve:
+    return _time_passes(model, model.eager_sequence(), _SIZES)
+
+
+def _static_costs(model: Model) -> CostCurve:
+    return _padded(_time_passes(model, model.static_sequence(), _STATIC_SIZES))
 
 
 def _measure_graphs(model: Model) -> Calibration | None:
@@ -68,8 +76,8 @@ def _measure_graphs(model: Model) -> Calibration | None:
     patience, slots.patience = slots.patience, 0  # it is the graphs that are to be checked
     try:
         error = selfcheck.replay_error(model, _STATIC_SIZES)
-        costs = _time_passes(model, model.static_sequence(), _STATIC_SIZES)
-        return None if slots.failed else Calibration(error, _padded(costs))
+        costs = _static_costs(model)
+        return None if slots.failed else Calibration(error, costs)
     except Exception as cause:
         slots.fail(cause)
         return None
