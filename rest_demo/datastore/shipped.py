@@ -87,7 +87,7 @@ def _standard_library() -> Corpus:
 
 def _chats(name: str) -> Corpus:
     files = [File(path, path.name) for path in sorted((CORPORA / name).glob("*.jsonl"))]
-    first = first_row(files[0].path)
+    first = first_row(Path(files[0].path))
     author = str(first.get("generated_by", "")).rpartition("/")[2]
     origin = f"answers written by {author}" if author else f"the shipped corpus {name}"
     return corpus_of_files(files, origin)
