@@ -97,7 +97,7 @@ class Server:
             prompt=prompt,
             settings=replace(self.defaults, **settings),
             drafters=tuple(drafters),
-            datastores=self._chosen(visitor, datastore_names),  # type: ignore[arg-type]
+            datastores=self._chosen(visitor, datastore_names),
             model=self.model,
             details=details,
         )
