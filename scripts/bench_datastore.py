@@ -37,8 +37,8 @@ from rest_demo.settings import ModelChoice, Settings
 
 STEPS = 3000
 NODES = 64  # the paper's tree; the other settings are the paper's by default
-CHARACTERS_A_TOKEN = 4.5  # more than code needs, so that the corpus never runs out
-PAPER_TOKENS = 27e9 / 6  # the authors' index takes 6 bytes a token
+CHARACTERS_PER_TOKEN = 4.5  # more than code needs, so that the corpus never runs out
+PAPER_TOKENS = 27e9 / 6  # the authors' index takes 6 bytes per token
 
 
 def library() -> tuple[list[str], list[str]]:
@@ -50,7 +50,7 @@ def library() -> tuple[list[str], list[str]]:
 
 
 def write_corpus(path: Path, tokens: int) -> None:
-    lines, rng, left = library()[0], random.Random(0), tokens * CHARACTERS_A_TOKEN
+    lines, rng, left = library()[0], random.Random(0), tokens * CHARACTERS_PER_TOKEN
     with path.open("w", encoding="utf-8") as file:
         while left > 0:
             starts = [rng.randrange(len(lines)) for _ in range(30)]

@@ -24,9 +24,17 @@ _LIKELY = (
     *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
 )
 _WESTERN = "windows-1252"
+_WESTERN_ALPHABETS = (  # each has é and ï, which other languages borrow
+    "éïàâçèêëîôœùûü",  # French
+    "éïäöüßà",  # German
+    "éïáíñóúüºª",  # Spanish
+    "éïáâãàçêíóôõúüºª",  # Portuguese
+    "éïàèìòóù",  # Italian
+    "éïåäæöø",  # Nordic
+)
 # These three were set by trying short sentences in a dozen languages.
 _TOO_FEW_ACCENTS, _ENOUGH_ACCENTS = 4, 200  # bytes outside ASCII
-_CLOSE = 0.95  # with this share of the best confidence, the commonest encoding wins
+_CLOSE = 0.8  # with this share of the best confidence, the commonest encoding wins
 _ODD = re.compile(
     "[\x80-\x9f\ufffd]"  # no character at all
     "|(?<=[a-z])[¡-¬®-³µ¶¸-¿×÷†‡•‰‹›‚„ƒˆ˜ˇ˘˛˝](?=[a-z])"
@@ -101,20 +109,30 @@ def _detect(sample: bytes) -> str:
 
 
 def _guess(evidence: bytes) -> str:
-    """chardet's choice. A few accents tell it too little, so misspelt words count first."""
+    """chardet's choice, unless there is too little to go on and the text reads well otherwise."""
     import chardet
 
     evidence = evidence[:_EVIDENCE_BYTES]
     ranked = chardet.detect_all(evidence, ignore_threshold=True, include_encodings=_LIKELY)
     best = (ranked[0]["encoding"] or "utf-8").lower()
     accents = len(evidence) - len(evidence.decode("ascii", "ignore"))
-    if best.startswith("utf") or accents > _ENOUGH_ACCENTS:
+    if best.startswith("utf"):
+        return best
+    if _is_a_western_language(evidence.decode(_WESTERN, "replace")):
+        return _WESTERN
+    if accents > _ENOUGH_ACCENTS:
         return best
     candidates = [found["encoding"].lower() for found in ranked if found["encoding"]]
     close = [found for found in ranked if found["confidence"] > _CLOSE * ranked[0]["confidence"]]
     if accents < _TOO_FEW_ACCENTS or any(found["encoding"] == "Windows-1252" for found in close):
         candidates.insert(0, _WESTERN)
     return min(candidates, key=lambda name: _oddities(evidence.decode(name, "replace")))
+
+
+def _is_a_western_language(text: str) -> bool:
+    letters = {letter for letter in set(text.lower()) if letter.isalpha() and not letter.isascii()}
+    one_alphabet = any(letters <= set(alphabet) for alphabet in _WESTERN_ALPHABETS)
+    return bool(letters) and one_alphabet and not _oddities(text)
 
 
 def _oddities(text: str) -> int:

@@ -44,6 +44,22 @@ def test_an_encoding_is_guessed_and_the_guess_is_reported(tmp_path, encoding, te
     assert read(tmp_path / "a.txt", encoding=encoding)[1].lines() == ["Read 1 file as text."]
 
 
+WESTERN = [
+    *("Où êtes-vous allé cet été ?", "Crème brûlée à côté", "À bientôt, ma chère sœur", "Déjà ôté"),
+    *("Grüße aus Köln", "Äpfel, Öl und süße Früchte", "„Schön“, sagte er – für 5 €"),
+    *("¿Qué pasó mañana, señor?", "¡Él está aquí, Íñigo!", "La cigüeña comió maíz"),
+    *("Não há ações, irmão", "Você põe açúcar à mão?", "Più in là, perché è così"),
+    *("It’s “fine” – isn’t it…", "‘Yes’ — £5 • 20°C ± ½", "A naïve café’s résumé"),
+    *("Blåbær på øya, søt og rød", "José, Müller, Søren, François"),
+]
+
+
+@pytest.mark.parametrize("form", ["{}", 'id,text\n1,"{}"\n', '{{"text": "{}", "id": 7}}'])
+def test_short_western_text_stays_windows_1252(tmp_path, form):
+    texts = [form.format(text) for text in WESTERN]
+    assert [read(tmp_path / "a.txt", text.encode("cp1252"))[0][0] for text in texts] == texts
+
+
 def test_utf8_with_a_line_in_windows_1252(tmp_path):
     found, report = read(tmp_path / "a.txt", "Le blé, l’été.\n".encode() + b"Sem\xe9.")
     assert found == ["Le blé, l’été.\nSemé."]
