@@ -37,8 +37,9 @@ def read_rows(file: File, reading: Reading, read: FileRead) -> Generator[Row]:
             yield from read_json(text, str(file.path), one_a_line=file.suffix != ".json")
 
 
-def first_row(path: Path) -> dict[str, Any]:
-    return next(read_rows(File(path, path.name), Reading(), FileRead(path.name)), (0, {}))[1]
+def first_row(path: Path | str) -> dict[str, Any]:
+    file = File(path, Path(path).name)
+    return next(read_rows(file, Reading(), FileRead(file.name)), (0, {}))[1]
 
 
 def _read_columnar(file: File) -> Iterator[Row]:
