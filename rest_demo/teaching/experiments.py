@@ -22,7 +22,7 @@ TEMPERATURES = (0.0, 0.5, 1.0, 1.5, 2.0)
 PAPER = Settings(draft_tokens=64)
 _ANSWER_TOKENS, _RACE_TOKENS = 96, 40
 _RACE_PROMPTS = prompts.SAMPLES[:2]
-_TIMING_PASSES = 200  # about what `measure_costs` makes: 15 sizes, in up to 10 rounds
+_TIMING_PASSES = 200  # about what `measure_costs` makes, over all sizes and rounds
 
 Answer = tuple[Sequence[int], Sequence[int]]  # the prompt's tokens, and the model's
 
