@@ -1,9 +1,10 @@
 """The Python API. `docs/api.md` has examples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Literal
+from typing import Any, Literal, cast
 
+from rest_demo.conversation import read_messages, split_last
 from rest_demo.datastore import catalog
 from rest_demo.datastore.store import Datastore
 from rest_demo.model import loading
@@ -13,6 +14,7 @@ from rest_demo.settings import ModelChoice, Request, Settings
 from rest_demo.tracing.records import Record, Step
 
 DatastoreLike = Datastore | str | PathLike[str]
+Prompt = str | Sequence[Mapping[str, Any]]  # text, or {"role", "content"} messages
 
 
 def load_model(
@@ -43,7 +45,7 @@ def open_datastore(name: str | PathLike[str], model: Model) -> Datastore:
 
 def race(
     model: Model,
-    prompt: str,
+    prompt: Prompt,
     drafters: Sequence[str] = ("blend", "plain"),
     datastores: Sequence[DatastoreLike] | None = None,
     settings: Settings | None = None,
@@ -56,7 +58,16 @@ def race(
     With `plain` among the drafters, each lane's result has a speedup and a verdict.
     """
     names = (drafters,) if isinstance(drafters, str) else tuple(drafters)
-    request = Request(prompt, settings or Settings(), names, details=details)
+    if isinstance(prompt, list | tuple):
+        messages = read_messages(prompt)
+        history, text = split_last(messages)
+        # A conversation is known by its opening, up to the user's first message.
+        owner = messages[: [message.role for message in messages].index("user") + 1]
+    else:
+        history, text, owner = (), cast(str, prompt), None
+    request = Request(
+        text, settings or Settings(), names, details=details, history=history, cache_owner=owner
+    )
     listed = [datastores] if isinstance(datastores, Datastore | str | PathLike) else datastores
     stores, draft_model = engine.resolve(model, request, datastores=listed, draft_model=draft_model)
     return engine.run_on(model, stores, draft_model, request)
@@ -64,7 +75,7 @@ def race(
 
 def generate(
     model: Model,
-    prompt: str,
+    prompt: Prompt,
     drafter: str = "blend",
     datastores: Sequence[DatastoreLike] | None = None,
     settings: Settings | None = None,

@@ -1,8 +1,10 @@
 """What a run is asked to do. Validated once, here; the CLI and the page are built from it."""
 
+from collections.abc import Hashable
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal
 
+from rest_demo.conversation import Message
 from rest_demo.datastore.labels import Labelled
 from rest_demo.errors import UserError
 
@@ -28,6 +30,9 @@ class Settings:
     stop: tuple[str, ...] = _setting((), "End the answer just before this text.")
     system: str = _setting("", "Instructions that precede the prompt; empty for the model's own.")
     raw: bool = _setting(False, "Continue the prompt as it is, with no chat template.")
+    thinking: Literal["auto", "on", "off"] = _setting(
+        "auto", "Whether a model that can think first does so: on, off, or auto for its own way."
+    )
     acceptance: Literal["coupled", "rejection"] = _setting(
         "coupled",
         "coupled writes the text that plain decoding writes; rejection, the textbook rule, "
@@ -50,6 +55,8 @@ class Settings:
                 _check_number(setting, getattr(self, setting.name))
         if self.acceptance not in ("coupled", "rejection"):
             raise UserError(f"acceptance must be coupled or rejection, not {self.acceptance!r}.")
+        if self.thinking not in ("auto", "on", "off"):
+            raise UserError(f"thinking must be auto, on or off, not {self.thinking!r}.")
         if self.min_suffix > self.max_suffix:
             raise UserError(
                 f"min-suffix ({self.min_suffix}) is above max-suffix ({self.max_suffix}). Lower it."
@@ -117,9 +124,18 @@ class Request:
     datastores: tuple[str | Labelled, ...] | None = None  # None means the defaults
     model: ModelChoice = ModelChoice()
     details: bool = False  # add probabilities and passages for the inspector, off the clock
+    history: tuple[Message, ...] = ()  # the messages before `prompt`, which is the user's latest
+    cache_owner: Hashable = None  # for whom the KV cache is kept until the next turn, if anyone
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return (*self.history, Message("user", self.prompt))
 
     def __post_init__(self) -> None:
         check_text("prompt", self.prompt)
+        check_text("conversation", "".join(message.content for message in self.history))
+        if self.settings.system and any(message.role == "system" for message in self.history):
+            raise UserError("Both the messages and the settings give a system prompt. Keep one.")
         if not self.prompt.strip():
             raise UserError("The prompt is empty. Type something for the model to answer.")
         if not self.drafters or len(set(self.drafters)) < len(self.drafters):

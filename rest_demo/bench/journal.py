@@ -18,13 +18,18 @@ from rest_demo.paths import cache_dir
 
 
 @dataclass(frozen=True)
+class Turn:
+    prompt_ids: list[int]
+    token_ids: list[int]  # plain decoding's answer
+
+
+@dataclass(frozen=True)
 class Finished:
     """One prompt, raced by every method."""
 
     number: int  # among the chosen prompts, from 0
     category: str
-    prompt_ids: list[int]
-    token_ids: list[int]  # plain decoding's answer
+    turns: list[Turn]
     measurements: list[Measurement]
     peak_process_bytes: int
 

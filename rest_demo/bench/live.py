@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from rest_demo import process
 from rest_demo.bench import memory
-from rest_demo.bench.journal import Finished
+from rest_demo.bench.journal import Finished, Turn
 from rest_demo.bench.measurement import Measurement, copies
 from rest_demo.bench.peers import PEERS, Peers
 from rest_demo.bench.prompts import Prompt
 from rest_demo.bench.summary import summarise
+from rest_demo.conversation import Message
 from rest_demo.drafting.registry import DRAFTERS
 from rest_demo.errors import UserError
 from rest_demo.fingerprint import digest
@@ -19,7 +20,7 @@ from rest_demo.model.calibration import calibrate
 from rest_demo.model.loading import load_model
 from rest_demo.model.model import Model
 from rest_demo.progress import Progress
-from rest_demo.racing import engine
+from rest_demo.racing import engine, kept_caches
 from rest_demo.racing.speedup import Timeline, paired_seconds, timeline
 from rest_demo.settings import Request
 from rest_demo.tracing.records import Header, LaneResult, Record, Result, Seconds, Status, Step
@@ -68,7 +69,7 @@ class Benchmark:
     def setup(self) -> dict[str, Any]:
         """All that the figures depend on, as plain data."""
         asked = [
-            (prompt.category, request.prompt)
+            (prompt.category, request.prompt, prompt.later_turns)
             for prompt, request in zip(self.prompts, self._requests, strict=True)
         ]
         described = self._described()
@@ -82,8 +83,27 @@ class Benchmark:
         }
 
     def race(self, number: int) -> Finished:
-        """Race one of the prompts."""
-        request, category = self._requests[number], self.prompts[number].category
+        """Race one of the prompts, and then each of its later turns."""
+        request, prompt = self._requests[number], self.prompts[number]
+        if prompt.later_turns:
+            request = replace(request, cache_owner=("bench", number))
+        turns, measurements = [], []
+        for turn, following in enumerate([*prompt.later_turns, None], 1):
+            try:
+                race, measured, answer = self._race_turn(request, prompt.category)
+                if following is not None:
+                    history = (*request.messages, Message("assistant", answer))
+                    request = replace(request, prompt=following, history=history)
+            except UserError as error:
+                raise UserError(f"{prompt.where}, turn {turn}: {error}") from None
+            turns.append(Turn(race.prompt, race.answer))
+            measurements += measured
+        kept_caches.drop(request.cache_owner)
+        peak = memory.peak_bytes(self._model.device)
+        return Finished(number, prompt.category, turns, measurements, peak)
+
+    def _race_turn(self, request: Request, category: str) -> tuple["_Race", list[Measurement], str]:
+        """Also returns the text of plain decoding's answer."""
         header, *records, result = (r for r in self._run(request) if not isinstance(r, Status))
         assert isinstance(header, Header) and isinstance(result, Result)
         steps = {
@@ -94,8 +114,7 @@ class Benchmark:
         measurements = [race.lane(name, steps[name], result.lanes[name]) for name in self._lanes]
         if self._peers:
             measurements += race.peers(self._peers, self._rivals, request)
-        peak = memory.peak_bytes(self._model.device)
-        return Finished(number, category, race.prompt, race.answer, measurements, peak)
+        return race, measurements, result.lanes["plain"].text
 
     def report(self, finished: Sequence[Finished]) -> dict[str, Any]:
         """The report on these prompts, which may be fewer than all."""
@@ -108,8 +127,7 @@ class Benchmark:
             "weights_read_seconds": memory.weights_read_seconds(self._model),
             "costs": to_json(calibrate(self._model).costs),
             "answers": [
-                {"category": one.category, "prompt_ids": one.prompt_ids, "token_ids": one.token_ids}
-                for one in finished
+                {"category": one.category, **asdict(turn)} for one in finished for turn in one.turns
             ],
         }
 

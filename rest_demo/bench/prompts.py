@@ -29,7 +29,7 @@ class Prompt:
     category: str
     where: str  # its file and line
     is_function: bool = False
-    later_turns: tuple[str, ...] = ()  # what the user says next, if the row is a chat
+    later_turns: tuple[str, ...] = ()  # what the user says next, if all turns are asked
 
     def for_model(self, chat: bool) -> str:
         if self.is_function and chat:
@@ -39,14 +39,17 @@ class Prompt:
 
 
 def read_prompts(
-    path: Path, reading: Reading | None = None, report: Report | None = None
+    path: Path,
+    reading: Reading | None = None,
+    report: Report | None = None,
+    all_turns: bool = False,
 ) -> list[Prompt]:
     """From a file, a folder or an archive. `report` is filled with what was read."""
     reading, report = reading or Reading(), report or Report()
 
     def read_file(file: File, read: FileRead, as_table: bool) -> Iterator[Prompt]:
         if as_table:
-            return _rows(file, reading, read)
+            return _rows(file, reading, read, all_turns)
         if is_paperwork(file) or is_table(file) or file.suffix == ".ipynb":
             raise NoTextError(f"{file.path} is not a list of prompts.")
         return _lines(file, reading, read)
@@ -74,7 +77,7 @@ def _lines(file: File, reading: Reading, read: FileRead) -> Iterator[Prompt]:
                 yield Prompt(text, "all", f"{file.path}, line {line}")
 
 
-def _rows(file: File, reading: Reading, read: FileRead) -> Iterator[Prompt]:
+def _rows(file: File, reading: Reading, read: FileRead, all_turns: bool) -> Iterator[Prompt]:
     rows = read_rows(file, reading, read)
     for line, row, content in read_contents(rows, str(file.path), reading.fields, read, True):
         if row.get("role") in ("system", "assistant", "tool"):  # a log with a turn in each row
@@ -84,7 +87,8 @@ def _rows(file: File, reading: Reading, read: FileRead) -> Iterator[Prompt]:
         asked = [text for role, text in turns if role == "user"]
         if not asked or not asked[0].strip():
             raise malformed(file.path, line, "its prompt is empty")
-        if len(asked) > 1:
+        if len(asked) > 1 and not all_turns:
+            asked = asked[:1]
             read.note_row("Took only the first of the user's turns", line)
         if turns[0][0] == "system":
             read.note_row("Left out the system turn", line)

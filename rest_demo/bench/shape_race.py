@@ -92,6 +92,9 @@ class _ReplayingSequence(TokenSequence):
     def length(self) -> int:
         return self._real.length
 
+    def fork(self) -> "_ReplayingSequence":
+        return _ReplayingSequence(self._real.fork(), self._whole)
+
     def extend(self, tokens: Sequence[int]) -> Tensor:
         return self.verify(tokens, [], [])
 

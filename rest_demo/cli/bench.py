@@ -51,6 +51,11 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add_reading_options(parser)
     options.add_limit_option(parser)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth prompt")
+    parser.add_argument(
+        "--all-turns",
+        action="store_true",
+        help="ask every turn of a chat, after the model's own earlier answers",
+    )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--html", metavar="FILE", help="also write a report with plots")
     parser.add_argument(
@@ -100,7 +105,7 @@ def _prompts(args: argparse.Namespace) -> list["Prompt"]:
     if not args.file:
         return read_prompts(DEFAULT_PROMPTS)
     report = Report()
-    prompts = read_prompts(Path(args.file), reading(args), report)
+    prompts = read_prompts(Path(args.file), reading(args), report, args.all_turns)
     for line in report.lines():
         note(line)
     return prompts

@@ -5,8 +5,9 @@ import json
 import os
 import sys
 
-from rest_demo.cli import options
+from rest_demo.cli import messages, options
 from rest_demo.cli.terminal import note, printable, progress_bar
+from rest_demo.conversation import Message, split_last
 from rest_demo.errors import UserError
 from rest_demo.settings import MAX_PROMPT_CHARACTERS, Request
 from rest_demo.tracing.records import Header, Record, Result, Status, Step
@@ -21,7 +22,15 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         help="answer one prompt",
         description="Answer one prompt. In a terminal, accepted drafts are green and underlined.",
     )
-    parser.add_argument("prompt", metavar="PROMPT", help="the prompt, or - for standard input")
+    parser.add_argument(
+        "prompt", nargs="?", metavar="PROMPT", help="the prompt, or - for standard input"
+    )
+    parser.add_argument(
+        "--messages",
+        metavar="FILE",
+        help='a conversation to go on with: a JSON list of {"role", "content"} messages, or a '
+        "trace. PROMPT, if given, is the user's next message",
+    )
     parser.add_argument("--race", action="store_true", help="also run plain decoding, and compare")
     parser.add_argument("--rejected", action="store_true", help="show rejected drafts, struck out")
     parser.add_argument("--json", action="store_true", help="print the trace instead of the text")
@@ -39,8 +48,10 @@ def run(args: argparse.Namespace) -> int:
     drafters = [options.drafter(args)]
     if args.race and "plain" not in drafters:
         drafters.append("plain")
+    history, prompt = _conversation(args)
     request = Request(
-        prompt=_piped() if args.prompt == "-" else args.prompt,
+        prompt=prompt,
+        history=history,
         settings=options.settings(args),
         drafters=tuple(drafters),
         datastores=options.datastores(args),
@@ -70,6 +81,15 @@ def run(args: argparse.Namespace) -> int:
     print(json.dumps(build_trace(records)) if args.json else "", flush=True)
     assert isinstance(record, Result)
     return _sum_up(record, request.drafters[0])
+
+
+def _conversation(args: argparse.Namespace) -> tuple[tuple[Message, ...], str]:
+    if args.prompt is None and args.messages is None:
+        raise UserError("Give a PROMPT, or --messages FILE.")
+    earlier = () if args.messages is None else messages.read_file(args.messages)
+    if args.prompt is None:
+        return split_last(earlier)
+    return earlier, _piped() if args.prompt == "-" else args.prompt
 
 
 def _piped() -> str:

@@ -109,7 +109,7 @@ def add_settings_options(
         elif setting.name == "system":
             group.add_argument(flag, metavar="TEXT", help=text)
         else:
-            metavar = "RULE" if setting.name == "acceptance" else "N"
+            metavar = {"acceptance": "RULE", "thinking": "WHEN"}.get(setting.name, "N")
             group.add_argument(flag, metavar=metavar, help=f"{text} Default: {setting.default}.")
 
 

@@ -16,6 +16,19 @@ class KVCache:
         self.buffer = buffer
         self.length = 0
 
+    @property
+    def nbytes(self) -> int:
+        return self.buffer.nbytes
+
+    def copy(self) -> "KVCache":
+        copy = self._empty()
+        copy.grow(self.length)
+        copy.buffer[..., : self.length, :] = self.buffer[..., : self.length, :]
+        return copy
+
+    def _empty(self) -> "KVCache":
+        return KVCache(self.buffer[..., :0, :].clone())
+
     def reserve(self, rows: int) -> None:
         """Make room for this many more rows."""
         missing = self.length + rows - self.buffer.shape[3]

@@ -1,10 +1,12 @@
 """A loaded model: its runner, its tokenizer and its limits."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 
+from rest_demo.conversation import Message
 from rest_demo.costs import Calibration
 from rest_demo.errors import UserError
 from rest_demo.model.info import ModelInfo
@@ -67,14 +69,19 @@ class Model:
         assert self.slots
         return StaticSequence(self.slots, self.device)
 
-    def encode_prompt(self, prompt: str, settings: Settings) -> list[int]:
-        tokens = encode_prompt(self.tokenizer, prompt, settings)
+    def encode_prompt(
+        self, prompt: str, settings: Settings, history: Sequence[Message] = ()
+    ) -> list[int]:
+        tokens = encode_prompt(self.tokenizer, prompt, settings, history)
         if not tokens:
             raise UserError("The prompt has no tokens. Type something for the model to answer.")
         if len(tokens) >= self.context_limit:
+            what, fix = "prompt", "Shorten the prompt."
+            if history:
+                what, fix = "conversation", "Shorten the reply, or start afresh."
             raise UserError(
-                f"The prompt has {len(tokens):,} tokens, and {self.name} reads at most "
-                f"{self.context_limit:,}, its answer included. Shorten the prompt."
+                f"The {what} has {len(tokens):,} tokens, and {self.info.name} reads at most "
+                f"{self.context_limit:,}, its answer included. {fix}"
             )
         if max(tokens) >= self.vocabulary:
             unknown = self.tokenizer.convert_ids_to_tokens(max(tokens))

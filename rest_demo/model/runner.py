@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, Protocol
 
 import torch
@@ -14,6 +15,11 @@ class Cache(Protocol):
 
     @property
     def length(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def copy(self) -> "Cache": ...
 
     def keep(self, start: int, rows: Sequence[int]) -> None:
         """Of the rows from `start` on, keep only `rows`, which ascend."""
@@ -41,6 +47,14 @@ class GeneralCache:
     @property
     def length(self) -> int:
         return self.inner.get_seq_length()
+
+    @property
+    def nbytes(self) -> int:
+        layers: list[Any] = self.inner.layers
+        return sum(layer.keys.nbytes + layer.values.nbytes for layer in layers)
+
+    def copy(self) -> "GeneralCache":
+        return deepcopy(self)
 
     def keep(self, start: int, rows: Sequence[int]) -> None:
         end = start + len(rows)

@@ -1,6 +1,8 @@
 """One text on its way through the model: plain passes, tree passes, and the KV cache they share."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 import torch
@@ -24,6 +26,17 @@ class TokenSequence:
     @property
     def length(self) -> int:
         return self._cache.length
+
+    @property
+    def nbytes(self) -> int:
+        return self._cache.nbytes
+
+    @torch.inference_mode()
+    def fork(self) -> Self:
+        """Another sequence with the same text, and a cache of its own."""
+        other = copy(self)
+        other._cache = self._cache.copy()
+        return other
 
     @torch.inference_mode()
     def extend(self, tokens: Sequence[int]) -> Tensor:

@@ -123,6 +123,9 @@ class StaticCache(KVCache):
         self._slots = slots
         self._give_back: Callable[[], object] = lambda: None
 
+    def _empty(self) -> KVCache:
+        return StaticCache(self._slots)
+
     def reserve(self, rows: int) -> None:
         if self.length + rows > self.buffer.shape[3]:
             slot = self._slots.take(self.length + rows)

@@ -1,9 +1,12 @@
 """The model's tokenizer: loading it, encoding a prompt, and naming a token."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
+from rest_demo.conversation import Message
 from rest_demo.errors import UserError
 from rest_demo.model.defaults import model_name
 from rest_demo.settings import ModelChoice, Settings
@@ -33,17 +36,21 @@ def _load(name: str, trust_remote_code: bool) -> Any:
         raise
 
 
-def encode_prompt(tokenizer: Any, prompt: str, settings: Settings) -> list[int]:
-    """A model with no chat template continues the prompt, as `raw` does."""
+def encode_prompt(
+    tokenizer: Any, prompt: str, settings: Settings, history: Sequence[Message] = ()
+) -> list[int]:
+    """A model with no chat template continues the messages, a blank line apart, as `raw` does."""
     from jinja2 import TemplateError
 
+    system = [Message("system", settings.system)] if settings.system else []
+    messages = [*system, *history, Message("user", prompt)]
     if settings.raw or not tokenizer.chat_template:
-        text = f"{settings.system}\n\n{prompt}" if settings.system else prompt
-        return tokenizer.encode(text, verbose=False)
-    messages = [{"role": "system", "content": settings.system}] if settings.system else []
-    messages.append({"role": "user", "content": prompt})
+        return tokenizer.encode("\n\n".join(one.content for one in messages), verbose=False)
+    options = {"add_generation_prompt": True, "tokenize": False}
+    if settings.thinking != "auto":  # templates have two names for it, and ignore the other
+        options |= dict.fromkeys(("enable_thinking", "thinking"), settings.thinking == "on")
     try:
-        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        text = tokenizer.apply_chat_template([asdict(one) for one in messages], **options)
     except TemplateError as error:
         raise UserError(f"The model's chat template refuses this: {error}. Try --raw.") from None
     return tokenizer.encode(text, add_special_tokens=False, verbose=False)

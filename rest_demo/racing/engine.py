@@ -13,12 +13,14 @@ from rest_demo.model import calibration, hardware
 from rest_demo.model.defaults import model_name
 from rest_demo.model.loading import check_shared_tokenizer, draft_model_for, load_model
 from rest_demo.model.model import Model
+from rest_demo.model.tokenizer import encode_prompt
 from rest_demo.progress import Progress, silent
+from rest_demo.racing import kept_caches
 from rest_demo.racing.lanes import run_lanes
 from rest_demo.racing.warm_up import warm_up_lanes
 from rest_demo.settings import ModelChoice, Request
-from rest_demo.tracing.passages import Passages
-from rest_demo.tracing.records import DatastoreInfo, Header, Record, Status
+from rest_demo.tracing.passages import EARLIER, Passages
+from rest_demo.tracing.records import DatastoreInfo, Header, Method, Record, Status
 
 
 def run(request: Request, progress: Progress = silent) -> Iterator[Record]:
@@ -26,7 +28,7 @@ def run(request: Request, progress: Progress = silent) -> Iterator[Record]:
     process.after_torch()
     kinds = [find_drafter(name) for name in request.drafters]
     model = load_model(request.model)
-    model.encode_prompt(request.prompt, request.settings)  # refuse it before anything slow
+    model.encode_prompt(request.prompt, request.settings, request.history)  # refuse it early
     if any(kind.uses_draft_model for kind in kinds):
         yield Status("Loading the draft model")
     stores, draft_model = resolve(model, request, progress)
@@ -60,7 +62,7 @@ def run_on(
     model: Model, stores: Sequence[Datastore], draft_model: Model | None, request: Request
 ) -> Iterator[Record]:
     """`run`, on what is loaded already."""
-    prompt = model.encode_prompt(request.prompt, request.settings)
+    prompt = model.encode_prompt(request.prompt, request.settings, request.history)
     yield from _warm_up(model)
     if draft_model:
         yield from _warm_up(draft_model)
@@ -78,11 +80,18 @@ def run_on(
         model=replace(model.info, draft_model=draft_model.info.name if draft_model else None),
         hardware=hardware.describe(model.device),
         datastores=tuple(DatastoreInfo(one.name, one.fingerprint, one.tokens) for one in stores),
-        methods=methods(request.drafters),
+        methods=_methods(request),
+        messages=request.messages if request.history else (),
     )
-    passages = Passages(model.tokenizer, stores, len(prompt), request.details)
+    passages = Passages(
+        model.tokenizer,
+        stores,
+        len(prompt),
+        request.details,
+        _earlier_tokens(model, request, prompt),
+    )
     with hardware.enough_memory(model.name):
-        yield from run_lanes(model, drafters, prompt, passages)
+        yield from run_lanes(model, drafters, prompt, passages, request.cache_owner)
 
 
 def prepare(choice: ModelChoice, datastores: Sequence[str] | None, progress: Progress) -> None:
@@ -102,6 +111,24 @@ def open_stores(
 ) -> list[Datastore]:
     """None means the default datastores."""
     return open_datastores(sources, model.tokenizer, progress)
+
+
+def _earlier_tokens(model: Model, request: Request, prompt: list[int]) -> int:
+    """How many of the prompt's tokens come before the user's latest message."""
+    if all(message.role == "system" for message in request.history):
+        return 0
+    # Only the template knows where that begins, so see where another message would differ.
+    other = "b" if request.prompt.lstrip().startswith("a") else "a"
+    tokens = encode_prompt(model.tokenizer, other, request.settings, request.history)
+    return kept_caches.shared_start(tokens, prompt)
+
+
+def _methods(request: Request) -> dict[str, Method]:
+    described = methods(request.drafters)
+    for method in described.values():
+        if request.history and "context" in method.sources:
+            method.sources[EARLIER] = "earlier turn"
+    return described
 
 
 def _warm_up(model: Model) -> Iterator[Status]:

@@ -1,14 +1,17 @@
 """The race: lanes take turns on one model, each with its own KV cache and its own clock."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from rest_demo.decoding.loop import run_passes
 from rest_demo.decoding.text import Text
 from rest_demo.drafting.drafter import Drafter
+from rest_demo.model import hardware
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
+from rest_demo.model.sequence import TokenSequence
+from rest_demo.racing import kept_caches
 from rest_demo.racing.speedup import speedup, timeline
 from rest_demo.racing.verdict import judge
 from rest_demo.tracing.passages import Passages
@@ -18,35 +21,52 @@ from rest_demo.tracing.records import LaneResult, Result, Seconds, Step
 
 class Lane:
     def __init__(
-        self, name: str, model: Model, drafter: Drafter, prompt: list[int], passages: Passages
+        self,
+        name: str,
+        model: Model,
+        sequence: TokenSequence,
+        drafter: Drafter,
+        prompt: list[int],
+        passages: Passages,
     ) -> None:
-        self.drafter, self.sampler = drafter, Sampler(drafter.settings)
+        self.drafter, self.sampler, self.sequence = drafter, Sampler(drafter.settings), sequence
         self.text = Text(model, prompt, drafter.settings)
         self.steps: list[Step] = []
-        self._passes = run_passes(model, model.new_sequence(), drafter, self.text, self.sampler)
+        self._passes = run_passes(model, sequence, drafter, self.text, self.sampler)
         self._recorder = Recorder(name, model, self.sampler, passages)
 
-    def step(self) -> Step:
-        self.steps.append(self._recorder.record(next(self._passes), self.text))
-        if self.text.finish_reason:
-            self._passes.close()  # which frees the KV cache
+    def step(self, shared_seconds: float) -> Step:
+        """Each lane's clock pays in full for the part of the prefill that all share."""
+        done = next(self._passes)
+        if not self.steps:
+            seconds = replace(done.seconds, verify=done.seconds.verify + shared_seconds)
+            done = replace(done, seconds=seconds)
+        self.steps.append(self._recorder.record(done, self.text))
         return self.steps[-1]
 
 
 def run_lanes(
-    model: Model, drafters: Mapping[str, Drafter], prompt: list[int], passages: Passages
+    model: Model,
+    drafters: Mapping[str, Drafter],
+    prompt: list[int],
+    passages: Passages,
+    cache_owner: Hashable = None,
 ) -> Iterator[Step | Result]:
     """The lane with the least text goes next, so that all meet the machine's noise alike."""
+    sequence = kept_caches.take(model, cache_owner, prompt)
+    shared_seconds = _shared_prefill(model, sequence, prompt) if len(drafters) > 1 else 0.0
     no_details = Passages(model.tokenizer, (), len(prompt), wanted=False)
     lanes: dict[str, Lane] = {}
     for name, drafter in drafters.items():
-        only_a_baseline = name == "plain" and len(lanes) > 0  # the first lane is the run's own
-        lanes[name] = Lane(
-            name, model, drafter, prompt, no_details if only_a_baseline else passages
-        )
+        details = no_details if name == "plain" and lanes else passages  # it is only a baseline
+        own = sequence.fork() if lanes else sequence  # the first lane is the run's own
+        lanes[name] = Lane(name, model, own, drafter, prompt, details)
 
     while running := [lane for lane in lanes.values() if not lane.text.finish_reason]:
-        yield min(running, key=lambda lane: len(lane.text.tokens)).step()
+        yield min(running, key=lambda lane: len(lane.text.tokens)).step(shared_seconds)
+    if cache_owner is not None:
+        first = next(iter(lanes.values()))
+        kept_caches.keep(model, cache_owner, first.text.tokens, first.sequence)
 
     results = {name: _totals(lane) for name, lane in lanes.items()}
     if plain := lanes.get("plain"):
@@ -63,6 +83,14 @@ def run_lanes(
                 verdict=verdict,
             )
     yield Result(results)
+
+
+def _shared_prefill(model: Model, sequence: TokenSequence, prompt: list[int]) -> float:
+    """Read all of the prompt but its last token, once for all lanes. Returns the seconds."""
+    start = hardware.now(model.device)
+    if unread := prompt[sequence.length : -1]:
+        sequence.extend(unread)
+    return hardware.now(model.device) - start
 
 
 def _totals(lane: Lane) -> LaneResult:

@@ -9,6 +9,8 @@ from rest_demo.drafting.tree import DraftNode, DraftTree, Suffix
 from rest_demo.model.tokenizer import detokenize, token_label
 from rest_demo.tracing.records import Match, Passage, Row
 
+EARLIER = "earlier"  # the source of a guess from the context that lies in an earlier turn
+
 # What fits the page's panels, chosen by hand.
 _BEFORE, _AFTER = 10, 10  # tokens around a match
 _ROWS, _NODE_PASSAGES = 8, 2
@@ -22,6 +24,11 @@ def _starts(text: list[int], phrase: list[int]) -> list[int]:
         for start, token in enumerate(text)
         if token == phrase[0] and text[start : start + len(phrase)] == phrase
     ]
+
+
+def _phrase(text: list[int], branch: Sequence[int], node: DraftNode) -> list[int]:
+    """The suffix that a node was matched on, and then its token."""
+    return [*text[-node.match - 1 :], *branch][-node.match - 1 :]
 
 
 def _exact(text: list[int], known: Suffix, max_suffix: int) -> Suffix:
@@ -38,8 +45,15 @@ class Passages:
     """Shared by a run's lanes, so that each passage is stored once."""
 
     def __init__(
-        self, tokenizer: Any, stores: Sequence[Datastore], prompt_length: int, wanted: bool
+        self,
+        tokenizer: Any,
+        stores: Sequence[Datastore],
+        prompt_length: int,
+        wanted: bool,
+        earlier_length: int = 0,
     ) -> None:
+        """The prompt's first `earlier_length` tokens are earlier turns."""
+        self._earlier_length = earlier_length
         self.wanted = wanted
         self._tokenizer, self._prompt_length = tokenizer, prompt_length
         self._stores = {store.name: store for store in stores}
@@ -67,11 +81,19 @@ class Passages:
             found.append(Match(labels, name or "context", count, listed))
         return tuple(found)
 
+    def source(self, text: list[int], branch: Sequence[int], node: DraftNode) -> str:
+        """The node's source, or `EARLIER` if only earlier turns hold what it was matched on."""
+        if node.source == "context" and self._earlier_length:
+            starts = _starts(text, _phrase(text, branch, node))
+            if starts and starts[-1] + node.match < self._earlier_length:
+                return EARLIER
+        return node.source
+
     def of_node(self, text: list[int], branch: Sequence[int], node: DraftNode) -> tuple[int, ...]:
         """Passages in which the node's token follows the suffix that it was matched on."""
         if not self._gathering:
             return ()
-        phrase = [*text[-node.match - 1 :], *branch][-node.match - 1 :]
+        phrase = _phrase(text, branch, node)
         if node.source == "context":
             found = self._in_context(text, phrase, _NODE_PASSAGES, text)
         elif node.datastore in self._stores:
@@ -94,13 +116,18 @@ class Passages:
                 rank=start,
                 position=start,
                 hit=True,
-                document="the prompt" if start < self._prompt_length else "the answer so far",
+                document=self._document(start),
                 before=tuple(text[max(0, start - _BEFORE) : start]),
                 match=tuple(phrase),
                 after=tuple(text[start + len(phrase) :][:_AFTER]),
             )
             for start in _starts(searched, phrase)[-limit:]
         ]
+
+    def _document(self, position: int) -> str:
+        if position < self._earlier_length:
+            return "an earlier turn"
+        return "the prompt" if position < self._prompt_length else "the answer so far"
 
     def _id(self, datastore: str | None, found: Occurrence) -> int:
         key = (datastore, found.document, found.before, found.match, found.after)

@@ -40,7 +40,7 @@ class Recorder:
                     node.parent,
                     node.token,
                     self._label(node.token),
-                    node.source,
+                    passages.source(before, branches[row(index)], node),
                     node.datastore,
                     node.match,
                     node.count,

@@ -7,6 +7,7 @@ and a trace is the same records as JSON.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rest_demo.conversation import Message
 from rest_demo.model.info import ModelInfo
 from rest_demo.settings import Settings
 
@@ -48,6 +49,7 @@ class Header:
     datastores: tuple[DatastoreInfo, ...]
     # By lane; None in a trace that does not say.
     methods: dict[str, Method] | None = field(default=None, hash=False)
+    messages: tuple[Message, ...] = ()  # the conversation, `prompt` last; empty if it is alone
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Node:
     parent: int  # an index into the step's nodes, or -1 for the root: the text's last token
     token: int
     text: str
-    source: str  # any name; ours are datastore, context, recycled (earlier top choices), model
+    # Any name. Ours are datastore, context, earlier (a turn), recycled (top choices) and model.
+    source: str
     datastore: str | None  # its name, when the source is a datastore
     match: int  # length of the suffix, up to the parent, after which the source had this token
     count: int  # how often it had it
