@@ -23,7 +23,7 @@ def test_lanes_take_turns_and_each_pays_for_its_own_work(monkeypatch):
     forward = model.runner.forward
 
     def timed(tokens, *rest):
-        clock[0] += 100 if tokens.shape[1] == len(PROMPT) else 10
+        clock[0] += 90 if clock[0] == 0 else 10  # the first pass is the shared prefill
         return forward(tokens, *rest)
 
     class Slow(tiny.oracle(whole, depth=3)):
