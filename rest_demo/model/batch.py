@@ -5,7 +5,9 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import torch
+from torch import Tensor
 
+from rest_demo.model import hardware
 from rest_demo.model.sampling import Sampler
 
 if TYPE_CHECKING:
@@ -25,11 +27,16 @@ def generate_batch(
     A row is laid out as [start that all share][padding][rest of the prompt][answer].
     """
     cache = runner.new_cache()
+
+    def run(tokens: Tensor, positions: Tensor, visible: Tensor | None) -> Tensor:
+        with hardware.steady_attention(device):
+            return runner(tokens, positions, visible, cache, 1)[:, 0]
+
     starts = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     shared = len(list(takewhile(lambda column: len(set(column)) == 1, starts)))
     if shared:  # usually the system prompt, which is then computed only once
         start = torch.tensor([prompts[0][:shared]], device=device)
-        runner(start, torch.arange(shared, device=device)[None], None, cache, 1)
+        run(start, torch.arange(shared, device=device)[None], None)
     cache.select([0] * len(prompts))
     longest = max(map(len, prompts))
     gaps = [longest - len(prompt) for prompt in prompts]
@@ -43,7 +50,7 @@ def generate_batch(
         new = columns[cache.length :]
         real = (columns < shared) | (columns >= shared + padding)
         visible = (columns <= new[:, None]) & real[:, None] | (columns == new[:, None])
-        logits = runner(tokens, (new - padding).clamp(min=0), visible, cache, 1)[:, 0]
+        logits = run(tokens, (new - padding).clamp(min=0), visible)
         chosen = sampler.choose(logits, [texts[index] for index in indices])
         tokens = torch.tensor(chosen, device=device)[:, None]
         for index, token in zip(indices, chosen, strict=True):

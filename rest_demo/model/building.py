@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from rest_demo.errors import UserError
-from rest_demo.model import fused_network, hardware, linear_paths, weights
+from rest_demo.model import fused_network, hardware, linear_paths, room, weights
 from rest_demo.model.checkpoint import Checkpoint, linear_layers
 from rest_demo.model.fused import FusedRunner
 from rest_demo.model.fused_network import FusedNetwork
@@ -123,6 +123,8 @@ def assemble(name: str, checkpoint: Checkpoint, tokenizer: Any, plan: Plan) -> M
     parameters = network.num_parameters()
     streamed = sum(layer.weight.numel() for _, layer in linear_layers(network))
     streamed = round(streamed * weights.bytes_per_weight(plan.weight_format))
+    if plan.device.type == "cpu":  # a fallback can need more than the check before the download
+        room.check(name, streamed)
     runner: Any
     if plan.fuse and fused_network.supports(network):
         kind = f"fused {fused_network.FAMILIES[network.config.model_type]}"

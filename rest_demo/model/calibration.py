@@ -48,7 +48,10 @@ def measure_modes(model: Model) -> dict[str, Calibration]:
     if graphs := _measure_graphs(model):
         modes["graphs"] = replace(graphs, eager=modes["eager"])
     model.calibration = min(modes.values(), key=_typical_seconds)
-    if graphs and not model.uses_graphs:
+    if model.slots and model.slots.failed:
+        return modes  # the cause may pass, so the next start tries again
+    if model.slots and not model.uses_graphs:
+        model.slots.release()
         logging.getLogger(__name__).warning("CUDA graphs are off, since they measured no faster.")
     disturbed = model.device.type == "cpu" and others.were_busy()
     _store(model).write(asdict(model.calibration), disturbed)

@@ -19,9 +19,8 @@ from rest_demo.model.runner import additive_mask
 MakeLinear = Callable[[Tensor, Tensor | None], nn.Module]  # from a weight and a bias
 
 
-def _own(tensor: Tensor, dtype: torch.dtype) -> Tensor:
-    """A copy, since a checkpoint's tensors may be views of its file."""
-    return nn.Buffer(tensor.to(dtype, copy=True))
+def _buffer(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return nn.Buffer(tensor.to(dtype))
 
 
 def _pair_halves(weight: Tensor, head: int, heads: int) -> Tensor:
@@ -37,15 +36,15 @@ class Block(nn.Module):
         self.shape, self.window = shape, layer.window
         rotated = shape.heads + shape.kv_heads
         bias = None if layer.qkv_bias is None else _pair_halves(layer.qkv_bias, shape.head, rotated)
-        self.attention_norm = _own(layer.attention_norm, dtype)
+        self.attention_norm = _buffer(layer.attention_norm, dtype)
         self.qkv = linear(_pair_halves(layer.qkv, shape.head, rotated), bias)
         if layer.query_norm is not None and layer.key_norm is not None:
             norms = torch.cat([layer.query_norm] * shape.heads + [layer.key_norm] * shape.kv_heads)
-            self.head_norms = _own(
+            self.head_norms = _buffer(
                 _pair_halves(norms, shape.head, rotated).view(rotated, -1), dtype
             )
         self.out = linear(layer.out, None)
-        self.mlp_norm = _own(layer.mlp_norm, dtype)
+        self.mlp_norm = _buffer(layer.mlp_norm, dtype)
         self.gate_up, self.down = linear(layer.gate_up, None), linear(layer.down, None)
 
     def forward(
@@ -81,9 +80,9 @@ class FusedBase(nn.Module):
         self.shape, self.depth, self.magnitude = network.shape, network.layers, network.magnitude
         embedding = network.embedding()  # rows are widened as they are looked up
         narrower = embedding.dtype.itemsize < dtype.itemsize
-        self.embedding = _own(embedding, embedding.dtype if narrower else dtype)
-        self.norm = _own(network.norm, dtype)
-        self.frequencies = _own(network.frequencies, torch.float32)
+        self.embedding = _buffer(embedding, embedding.dtype if narrower else dtype)
+        self.norm = _buffer(network.norm, dtype)
+        self.frequencies = _buffer(network.frequencies, torch.float32)
 
     def new_cache(self) -> KVCache:
         return KVCache(self.cache_buffer(0))

@@ -75,7 +75,11 @@ class FusedNetwork:
 
 
 def fuse(checkpoint: Checkpoint) -> FusedNetwork:
-    config, body, read = checkpoint.network.config, checkpoint.network.model, checkpoint.read
+    def read(name: str) -> Tensor:
+        # A view would keep the whole file mapped, and Windows charges in full for each mapping.
+        return checkpoint.read(name).clone()
+
+    config, body = checkpoint.network.config, checkpoint.network.model
     attention, rotary = body.layers[0].self_attn, type(body.rotary_emb)(config)
     shape = Shape(
         width=config.hidden_size,

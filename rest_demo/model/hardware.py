@@ -143,7 +143,7 @@ def enough_memory(name: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, OSError, RuntimeError) as error:
-        signs = r"out of memory|not enough memory|can('t|not) allocate memory"
+        signs = r"out of memory|not enough memory|paging file|can('t|not) allocate memory"
         if isinstance(error, MemoryError) or re.search(signs, str(error), re.IGNORECASE):
             raise UserError(f"{name} ran out of memory. {LESS_MEMORY}") from None
         raise

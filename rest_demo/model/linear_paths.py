@@ -3,12 +3,14 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from rest_demo.model import weights
+from rest_demo.model.hardware import gist
 from rest_demo.model.weights import Format
 
 KERNEL, ONEDNN, TORCH = "kernel", "oneDNN", "torch"
@@ -101,7 +103,8 @@ def works(path: str, weight_format: Format, dtype: torch.dtype) -> bool:
             ):
                 raise RuntimeError("It disagrees with a plain matrix product.")
     except (AttributeError, ImportError, OSError, RuntimeError) as error:
-        logging.getLogger(__name__).info("No %s path for %s: %s", path, weight_format, error)
+        if path == KERNEL and dtype == torch.float32:
+            _warn_once(f"Our CPU kernel does not work here, so passes are slower: {gist(error)}")
         return False
     return True
 
@@ -125,6 +128,11 @@ def fastest_first(paths: list[str], weight_format: Format, dtype: torch.dtype) -
 
     rounds = [{path: seconds(path) for path in paths} for _ in range(_TRIAL_ROUNDS)]
     return sorted(paths, key=lambda path: min(times[path] for times in rounds))
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
 
 
 def _numbers(*shape: int) -> Tensor:

@@ -8,6 +8,7 @@ import logging
 import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -21,10 +22,10 @@ from rest_demo.model.sequence import TokenSequence
 # Rows in a pass, the root included. The paper's tree needs 65, and the largest 129.
 SIZES = (1, 8, 16, 32, 64, 80, 129)
 LEAST_CAPACITY = 512  # rows of a cache; each larger one has twice as many
-_MOST_IDLE_ROWS = 8192  # in the caches that are kept, with their graphs, for later runs
+_MOST_IDLE_BYTES = 2 * 2**30  # in the caches that are kept, with their graphs, for later runs
 
 Run = Callable[[], Tensor]
-Capture = Callable[[Run], Run]  # records a run, and returns what replays it
+Capture = Callable[[Run], Run]  # from a step to what replays it; the recording is on no clock
 
 
 class StaticStep:
@@ -62,8 +63,8 @@ class StaticStep:
 class Slot:
     """A cache's buffer, with the steps and graphs that are bound to its address."""
 
-    def __init__(self, runner: FusedRunner, capacity: int, capture: Capture | None) -> None:
-        self.capacity, self.kv, self.capture = capacity, runner.cache_buffer(capacity), capture
+    def __init__(self, runner: FusedRunner, capacity: int) -> None:
+        self.capacity, self.kv = capacity, runner.cache_buffer(capacity)
         self.steps = {size: StaticStep(runner, self.kv, size) for size in SIZES}
         self.replays: dict[int, Run] = {}
         self.uses = Counter[int]()
@@ -72,11 +73,9 @@ class Slot:
 class Slots:
     """One model's slots. A sequence holds one at a time, and gives it back when it is dropped."""
 
-    def __init__(
-        self, runner: FusedRunner, new_capture: Callable[[], Capture] | None, patience: int = 0
-    ) -> None:
-        """A step is captured after `patience` eager uses. With no `new_capture`, none is."""
-        self.runner, self._new_capture, self.patience = runner, new_capture, patience
+    def __init__(self, runner: FusedRunner, capture: Capture | None, patience: int = 0) -> None:
+        """A step is captured after `patience` eager uses. With no `capture`, none is."""
+        self.runner, self._capture, self.patience = runner, capture, patience
         self._idle: list[Slot] = []
         self.failed = False
 
@@ -85,34 +84,48 @@ class Slots:
         with hardware.off_the_clock():
             slot = next((one for one in self._idle if one.capacity == capacity), None)
             if slot is None:
-                return Slot(self.runner, capacity, self._new_capture and self._new_capture())
-            self._idle.remove(slot)
-            slot.kv.zero_()  # masked rows are still multiplied, so none may hold an overflow
+                slot = self._new_slot(capacity)
+            else:
+                self._idle.remove(slot)
+                slot.kv.zero_()  # masked rows are still multiplied, so none may hold an overflow
             hardware.wait(slot.kv.device)
-            return slot
+        return slot
 
     def give_back(self, slot: Slot) -> None:
-        self._idle.append(slot)
-        while sum(one.capacity for one in self._idle) > _MOST_IDLE_ROWS:
+        if not self.failed:
+            self._idle.append(slot)
+        while sum(one.kv.nbytes for one in self._idle) > _MOST_IDLE_BYTES:
             self._idle.pop(0)
+
+    def release(self) -> None:
+        """Free the idle slots."""
+        self._idle.clear()
 
     def run(self, slot: Slot, size: int) -> Tensor:
         """Run the step that was just loaded, from its graph if it has earned one."""
         slot.uses[size] += 1
-        step, due = slot.steps[size], slot.uses[size] > self.patience
-        if slot.capture and due and size not in slot.replays and not self.failed:
+        if self._capture and not self.failed and slot.uses[size] > self.patience:
             try:
-                with hardware.off_the_clock():
-                    slot.replays[size] = slot.capture(step)
+                if size not in slot.replays:
+                    slot.replays[size] = self._capture(slot.steps[size])
+                return slot.replays[size]()
             except Exception as error:
+                slot.replays.clear()
                 self.fail(error)
-        return slot.replays[size]() if size in slot.replays and not self.failed else step()
+        return slot.steps[size]()
 
     def fail(self, cause: Exception) -> None:
         if not self.failed:
             message = "CUDA graphs are off, and passes run eagerly: %s"
             logging.getLogger(__name__).warning(message, hardware.gist(cause))
         self.failed = True
+        self.release()
+
+    def _new_slot(self, capacity: int) -> Slot:
+        with suppress(torch.OutOfMemoryError):
+            return Slot(self.runner, capacity)
+        self.release()
+        return Slot(self.runner, capacity)
 
 
 class StaticCache(KVCache):

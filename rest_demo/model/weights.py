@@ -41,7 +41,7 @@ def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
     Only weights are rounded. A scale for the activations would tie a row to its neighbours.
     """
     groups = functional.pad(weight.float(), (0, -weight.shape[1] % GROUP)).unflatten(1, (-1, GROUP))
-    scales = (groups.abs().amax(-1, keepdim=True) / 127).clamp(min=torch.finfo().tiny)
+    scales = (groups.abs().amax(-1, keepdim=True) / 127).clamp(min=torch.finfo(torch.float32).tiny)
     return (groups / scales).round_().to(torch.int8), scales
 
 

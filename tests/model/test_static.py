@@ -5,6 +5,7 @@ As with a real graph, whatever the step decided in Python is then frozen.
 """
 
 import gc
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -52,6 +53,12 @@ class Recording(TorchDispatchMode):
         ]
 
 
+def as_graph(capture, step):
+    """What `graphs.record` gives: something to replay, and the tensor that it fills."""
+    replay, logits = capture(step), torch.empty(step.size, 32)
+    return SimpleNamespace(replay=lambda: logits.copy_(replay())), logits
+
+
 @pytest.fixture
 def card(monkeypatch, tmp_path):
     """Makes a model whose graphs take `seconds` for a pass that takes 1 eagerly."""
@@ -67,7 +74,7 @@ def card(monkeypatch, tmp_path):
             return CostCurve(tuple(sizes), tuple(each * (1 + size / 100) for size in sizes))
 
         monkeypatch.setattr(calibration, "_time_passes", timed)
-        monkeypatch.setattr(graphs, "new_capture", lambda device: capture)
+        monkeypatch.setattr(graphs, "record", lambda step, device: as_graph(capture, step))
         model = tiny.model(path="torch")
         model.calibration, model.slots = None, graphs.slots_for(model.runner, model.device)
         return model
@@ -145,9 +152,43 @@ def stale(step):
     ],
 )
 def test_other_graphs_give_way_to_eager_with_one_line_in_the_log(card, caplog, how, cause):
-    assert race(card(**how)) is False
+    model = card(**how)
+    assert race(model) is False
     (line,) = caplog.messages
     assert cause in line and "\n" not in line
+    assert model.slots._idle == []
+    assert (calibration.remembered(model) is not None) == (cause == "no faster")
+
+
+def test_once_a_graph_is_dropped_the_others_are_recorded_again(monkeypatch):
+    recorded = []
+
+    def record(step, device):
+        recorded.append(step)
+        return SimpleNamespace(replay=lambda: None), None
+
+    monkeypatch.setattr(graphs, "record", record)
+    gc.collect()
+    kept, dropped = graphs.Graph("kept", None), graphs.Graph("dropped", None)
+    for _ in range(2):
+        kept(), dropped()
+    del dropped
+    kept(), kept()
+    assert recorded == ["kept", "dropped", "kept"]
+
+
+def test_idle_slots_make_room_for_a_larger_one(monkeypatch):
+    model = tiny.model(static=True)
+    model.static_sequence().extend([1])
+    allocate = model.runner.cache_buffer
+
+    def scarce(rows):
+        if rows and model.slots._idle:
+            raise torch.OutOfMemoryError
+        return allocate(rows)
+
+    monkeypatch.setattr(model.runner, "cache_buffer", scarce)
+    assert model.static_sequence().extend([1] * 900).isfinite().all()
 
 
 def test_a_capture_that_fails_later_loses_no_run(card, caplog, monkeypatch):
@@ -188,7 +229,8 @@ def test_a_capture_is_on_no_clock(monkeypatch):
         return step
 
     model = tiny.model(static=True)
-    model.slots = static.Slots(model.runner, lambda: slow)
+    monkeypatch.setattr(graphs, "record", lambda step, device: as_graph(slow, step))
+    model.slots = graphs.slots_for(model.runner, model.device)
     steps, _ = tiny.lanes(model, [1, 2, 3], {"plain": Drafter}, max_new_tokens=1)
     assert seconds[0] == 100 and abs(steps[0].clock) < 1e-6
 

@@ -9,6 +9,7 @@ import inspect
 import itertools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -134,6 +135,7 @@ def _parallel_for() -> int:
     """The address of `torch_parallel_for`, which is in torch's stable C interface from 2.10."""
     for path in (Path(torch.__file__).parent / "lib").glob("*torch_cpu.*"):
         if path.suffix in (".so", ".dylib", ".dll"):
-            found = ctypes.CDLL(str(path)).torch_parallel_for
-            return int(ctypes.cast(found, ctypes.c_void_p).value or 0)
-    raise RuntimeError("torch's CPU library was not found.")
+            with suppress(AttributeError):
+                found = ctypes.CDLL(str(path)).torch_parallel_for
+                return int(ctypes.cast(found, ctypes.c_void_p).value or 0)
+    raise RuntimeError(f"The kernels need torch 2.10 or later, and this is {torch.__version__}.")

@@ -150,7 +150,7 @@ class KernelRunner(FusedBase):
             return tensor.data_ptr()
 
         norms = (layer.attention_norm, layer.mlp_norm, layer.query_norm, layer.key_norm)
-        copies = [0 if one is None else address(one.float().clone()) for one in norms]
+        copies = [0 if one is None else address(one.float()) for one in norms]
         qkv = KernelLinear(layer.qkv, layer.qkv_bias, self._format)
         out, gate_up, down = (
             KernelLinear(one, None, self._format) for one in (layer.out, layer.gate_up, layer.down)
