@@ -65,6 +65,7 @@ class Report:
     skipped: list[Skipped] = field(default_factory=list)
     first_document: str = ""  # its opening
     cut_short: bool = False  # the build stopped at its limit of tokens
+    chat_notes: dict[str, str] = field(default_factory=dict)  # a change to chats, and an example
 
     def lines(self, most: int = 50) -> list[str]:
         """Sentences for a person, without the first document. Each list is cut after `most`."""
@@ -73,6 +74,7 @@ class Report:
             lines.append(f"Read {_counted(len(self.files) - most, 'more file')} like those.")
         if self.text_files:
             lines.append(f"Read {_counted(self.text_files, 'file')} as text.")
+        lines += [f"{what}, as in {where}." for what, where in self.chat_notes.items()]
         if self.cut_short:
             lines.append("The limit of tokens was reached, so not all of that is indexed.")
         return lines + self.skipped_lines(most)

@@ -19,7 +19,7 @@ from rest_demo.fingerprint import digest, tokenizer_fingerprint, vocabulary_size
 from rest_demo.progress import Progress, silent
 
 SHARD_TOKENS = 2**25
-_READER_VERSION = 2  # a build resumes by counting documents, so raise it when they are cut anew
+_READER_VERSION = 3  # a build resumes by counting documents, so raise it when they are cut anew
 _SORTERS = 2  # shards being sorted while the next is tokenized; this bounds the memory
 _REPORT_EVERY_TOKENS = 2**16
 
@@ -90,7 +90,8 @@ def write_corpus(
     written = sum(info.tokens for info, _ in target.finished)
     documents = islice(corpus.documents(), used, None)
     label = f"Indexing {corpus.origin}"
-    stream = _tokenized(documents, tokenizer, written, max_tokens, corpus.size, label, progress)
+    encoded = encoder_for(tokenizer).stream(documents, corpus.report)
+    stream = _limited(encoded, written, max_tokens, corpus.size, label, progress)
 
     sorting: deque[tuple[Future[ShardInfo], int]] = deque()
 
@@ -176,9 +177,8 @@ def _to_extend(folder: Path, tokenizer: Any, origin: str, key: str) -> Manifest 
     return store.manifest
 
 
-def _tokenized(
-    documents: Iterable[Document],
-    tokenizer: Any,
+def _limited(
+    encoded: Iterable[tuple[Document, list[int]]],
     count: int,
     max_tokens: int | None,
     size: float | None,
@@ -188,7 +188,7 @@ def _tokenized(
     """The documents' tokens, until `count` of them so far has grown to `max_tokens`."""
     progress(label, 0, 1 if size or max_tokens else None)
     reported = count
-    for document, tokens in encoder_for(tokenizer).stream(documents):
+    for document, tokens in encoded:
         if max_tokens is not None:
             tokens = tokens[: max_tokens - count]
         count += len(tokens)

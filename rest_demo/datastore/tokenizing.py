@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from rest_demo.corpus.documents import Chat, Document
+from rest_demo.corpus.report import Report
 
 _BATCH_CHARACTERS = min(8, os.cpu_count() or 1) * 2**19
 _BATCH_DOCUMENTS = 4096
@@ -26,9 +27,16 @@ class Encoder:
         longest_first = sorted(self._controls, key=len, reverse=True)
         self._control = re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
 
-    def stream(self, documents: Iterable[Document]) -> Iterator[tuple[Document, list[int]]]:
+    def stream(
+        self, documents: Iterable[Document], report: Report
+    ) -> Iterator[tuple[Document, list[int]]]:
+        """`report` is told of any chat that the template would not take as it is."""
         for batch in _batches(documents):
-            yield from zip(batch, self._encode([item.content for item in batch]), strict=True)
+            encoded = self._encode([item.content for item in batch])
+            for document, (tokens, change) in zip(batch, encoded, strict=True):
+                if change:
+                    report.chat_notes.setdefault(change, f"{document.name}, line {document.line}")
+                yield document, tokens
 
     def text(self, texts: Sequence[str], controls: bool = False) -> list[list[int]]:
         """With `controls`, a control token's name stands for that token."""
@@ -40,25 +48,26 @@ class Encoder:
         backend = self._with_controls if controls else self._without_controls
         return [found.ids for found in backend.encode_batch_fast(texts, add_special_tokens=False)]
 
-    def _encode(self, contents: Sequence[str | Chat]) -> Iterator[list[int]]:
+    def _encode(self, contents: Sequence[str | Chat]) -> Iterator[tuple[list[int], str]]:
         texts = iter(self.text([content for content in contents if isinstance(content, str)]))
         rendered = [self._render(content) for content in contents if isinstance(content, Chat)]
-        chats = zip(rendered, self.text(rendered, controls=True), strict=True)
+        chats = zip(rendered, self.text([text for text, _ in rendered], controls=True), strict=True)
         for content in contents:
             if isinstance(content, str):
-                yield next(texts)
+                yield next(texts), ""
             else:
-                text, tokens = next(chats)
-                yield self._with_quotations(text) if _BREAK in text else tokens
+                (text, change), tokens = next(chats)
+                yield (self._with_quotations(text) if _BREAK in text else tokens), change
 
-    def _render(self, chat: Chat) -> str:
+    def _render(self, chat: Chat) -> tuple[str, str]:
+        """The chat as text, and what had to be changed for that, if anything."""
         from jinja2 import TemplateError
 
         messages = [
             {"role": role, "content": self._control.sub(_broken, content)}
             for role, content in chat.messages
         ]
-        text = None
+        text, change = None, ""
         if self._tokenizer.chat_template:
             # Some templates refuse a system turn, or two turns of one speaker.
             for attempt in (messages, [turn for turn in messages if turn["role"] != "system"]):
@@ -70,10 +79,16 @@ class Encoder:
         if text is None:
             text = "\n\n".join(turn["content"] for turn in messages)
             text += self._tokenizer.eos_token or ""
+            if self._tokenizer.chat_template:
+                change = "Joined turns by blank lines where the chat template refused them"
+        elif any(
+            turn["content"].strip() not in text for turn in messages if turn["role"] == "system"
+        ):
+            change = "Left out system turns that the chat template does not take"
         last = messages[-1]["content"].strip()
         if chat.truncated and last in text:
-            return text[: text.rindex(last) + len(last)]
-        return text
+            text = text[: text.rindex(last) + len(last)]
+        return text, change
 
     def _with_quotations(self, rendered: str) -> list[int]:
         tokens: list[int] = []

@@ -76,6 +76,30 @@ def test_a_template_that_refuses_a_system_turn_gets_the_rest(tmp_path, tokenizer
     assert tokenizer.decode(indexed(tmp_path, strict, row)) == "[What grows?][Barley.]"
 
 
+@pytest.mark.parametrize(
+    ("on_system", "note"),
+    [
+        ("{{ m.content }}", None),
+        ("{{ raise_exception('no') }}", "Left out system turns"),
+        ("", "Left out system turns"),
+        ("{% else %}{{ raise_exception('no') }}{% endif %}{% if 0 %}", "Joined turns"),
+    ],
+)
+def test_the_report_says_what_a_template_did_not_take(tmp_path, tokenizer, on_system, note):
+    strict = copy.copy(tokenizer)
+    strict.chat_template = (
+        "{% for m in messages %}{% if m.role == 'system' %}" + on_system + "{% endif %}"
+        "{% if m.role != 'system' %}{{ m.content }}{% endif %}{% endfor %}"
+    )
+    row = {"messages": [{"role": "system", "content": "Be brief."}, *chat()["messages"]]}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    corpus = corpus_of_paths([tmp_path / "a.jsonl"])
+    build(corpus, tmp_path / "store", strict)
+    notes = corpus.report.lines()[1:]
+    assert len(notes) == bool(note)
+    assert all(line.startswith(note) and line.endswith("a.jsonl, line 1.") for line in notes)
+
+
 def test_a_vocabulary_above_16_bits(tmp_path, wide_tokenizer):
     store = build_from_texts(["w65535 w69999 w3", "w65535 w4463 w5"], tmp_path, wide_tokenizer)
     assert store.next_tokens(store.find([65_535]), 9) == {69_999: 1, 4463: 1}  # equal in 16 bits
