@@ -8,9 +8,10 @@ from typing import Any
 from rest_demo.corpus.batch import Batch, is_paperwork
 from rest_demo.corpus.documents import Chat, shortened
 from rest_demo.corpus.encoding import open_text
-from rest_demo.corpus.errors import NoTextError, malformed
+from rest_demo.corpus.errors import NoTextError, ReadError, malformed
 from rest_demo.corpus.fields import read_contents
 from rest_demo.corpus.folders import expand, files_in
+from rest_demo.corpus.names import is_heading
 from rest_demo.corpus.reading import Reading
 from rest_demo.corpus.records import is_table, read_rows
 from rest_demo.corpus.report import FileRead, Report
@@ -50,7 +51,8 @@ def read_prompts(
     def read_file(file: File, read: FileRead, as_table: bool) -> Iterator[Prompt]:
         if as_table:
             return _rows(file, reading, read, all_turns)
-        if is_paperwork(file) or is_table(file) or file.suffix == ".ipynb":
+        is_code = file.found and file.suffix not in (".txt", ".md", "")
+        if is_code or is_paperwork(file) or is_table(file) or file.suffix == ".ipynb":
             raise NoTextError(f"{file.path} is not a list of prompts.")
         return _lines(file, reading, read)
 
@@ -80,6 +82,8 @@ def _lines(file: File, reading: Reading, read: FileRead) -> Iterator[Prompt]:
 def _rows(file: File, reading: Reading, read: FileRead, all_turns: bool) -> Iterator[Prompt]:
     rows = read_rows(file, reading, read)
     for line, row, content in read_contents(rows, str(file.path), reading.fields, read, True):
+        if read.rows == 1:
+            _check_header(file, reading, read)
         if row.get("role") in ("system", "assistant", "tool"):  # a log with a turn in each row
             read.note_row("Left out a turn that is not the user's", line)
             continue
@@ -93,6 +97,17 @@ def _rows(file: File, reading: Reading, read: FileRead, all_turns: bool) -> Iter
         if turns[0][0] == "system":
             read.note_row("Left out the system turn", line)
         yield _prompt(asked, row, f"{file.path}, line {line}")
+
+
+def _check_header(file: File, reading: Reading, read: FileRead) -> None:
+    """A question may head a survey's column, but at the top of a list of prompts it may be one."""
+    guessed = read.header_line and reading.header_line is None and not reading.fields
+    if guessed and len(read.columns) == 1 and not is_heading(read.columns[0]):
+        raise ReadError(
+            f"{file.path}: is line {read.header_line} a header or the first prompt? "
+            "Start the file with the line `prompt`.",
+            "header_line",
+        )
 
 
 def _prompt(asked: list[str], row: dict[str, Any], where: str) -> Prompt:

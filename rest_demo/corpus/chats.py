@@ -98,6 +98,8 @@ def turns_of(value: Any, field: str) -> list[Turn]:
         elif turn := turn_of(item):
             turns.append(turn)
         elif pair := _pair(item):
+            if isinstance(item, dict) and (system := text_of(item.get("system"))):
+                turns.append(("system", system))
             turns += zip(("user", "assistant"), pair, strict=True)
         elif not (isinstance(item, dict) and item.get("type") == "reasoning"):
             raise ValueError(f"turn {index + 1} of {field!r} lacks a role or its text")
@@ -126,7 +128,9 @@ def _instruction(row: dict[str, Any], ask: str) -> dict[str, list[Turn]]:
     text = "" if value is None else str(value)
     found: dict[str, list[Turn]] = {ask: []}
     for name in names.ASK_WITH:
-        extra = text_of(row.get(name)) if name != ask else ""
+        if name == ask or (ask == "prompt" and not isinstance(row.get(name), str)):
+            continue  # beside a prompt, Ollama logs a `context` of token ids
+        extra = text_of(row.get(name))
         # A ready-made `prompt` holds its input already, and a ready-made `text` its instruction.
         ready_made = (ask == "prompt" and extra.strip() in text) or (
             name == "text" and (ask != "instruction" or str(value).strip() in extra)

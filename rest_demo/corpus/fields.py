@@ -18,6 +18,7 @@ _MOST_COLUMNS_NAMED = 100
 # A column of labels, such as people's names, stays short, and under a third of another's length.
 _LABEL_CHARACTERS = 30
 _LABEL_SHARE = 1 / 3
+_FILE_NAME = re.compile(r".{1,60}\.(pdf|docx?|txt|md|html?|png|jpe?g)", re.IGNORECASE)
 
 
 def read_contents(
@@ -45,7 +46,7 @@ def read_contents(
     if asked:
         chosen = _asked(asked, columns, where)
     elif not _are_conversations(sample, columns, where, prompts):
-        chosen = [_text_column(columns, where)]
+        chosen = ["text" if prompts and "text" in columns else _text_column(columns, where)]
     for line, row in chain(sample, rows):
         try:
             used, content = _joined(row, chosen) if chosen else _conversation(row, prompts)
@@ -103,15 +104,27 @@ def _are_conversations(
     for line, row in sample:
         try:
             ask = chats.ask_field(row)
-            if chats.chat_field(row) or (not prompts and not has_prose and chats.logged_reply(row)):
+            if chats.chat_field(row) or (not has_prose and chats.logged_reply(row)):
                 return True
             if prompts and ask in names.PROMPT:
                 return True
-            if ask and not has_prose and chats.reply_fields(row) and _is_prose(row[ask]):
+            if ask and not has_prose and _is_answered(row, ask):
                 return True
         except RecursionError:
             raise malformed(where, line, "it is nested too deeply") from None
     return False
+
+
+def _is_answered(row: Fields, ask: str) -> bool:
+    """A ticket's `problem` and `target` are only labels, beside its long description."""
+    replies = [row[name] for name in chats.reply_fields(row)]
+    if not replies or not (_is_prose(row[ask]) or str(row[ask]).endswith("?")):
+        return False
+    parts = {ask, *names.ASK_WITH, *names.SYSTEM, *names.REPLY}
+    others = [text for name, text in row.items() if name not in parts and isinstance(text, str)]
+    longest = max(map(len, filter(_is_prose, others)), default=0)
+    size = sum(len(str(value)) for value in (row[ask], *replies))
+    return size >= min(_LABEL_CHARACTERS, _LABEL_SHARE * longest)
 
 
 def _text_column(columns: dict[str, list[Any]], where: str) -> str:
@@ -125,11 +138,14 @@ def _text_column(columns: dict[str, list[Any]], where: str) -> str:
     lettered = [name for name, values in columns.items() if any(map(_has_letters, values))]
     candidates = (
         [name for name in named if name in long]
-        or (long and [name for name in named if name in lettered] + long)
+        or [name for name in lettered if name == "text"]
+        or (long and [name for name in named if name in prose] + long)
         or named
         or lettered
     )
     if len(candidates) == 1:
+        if candidates[0] not in named:
+            _check_nothing_is_buried(candidates[0], columns, where)
         return candidates[0]
     if not candidates:
         raise NoTextError(f"{where} has no field of text. Its fields are: {_listed(columns)}.")
@@ -138,6 +154,32 @@ def _text_column(columns: dict[str, list[Any]], where: str) -> str:
         "fields",
         tuple(candidates[:_MOST_COLUMNS_NAMED]),
     )
+
+
+def _check_nothing_is_buried(chosen: str, columns: dict[str, list[Any]], where: str) -> None:
+    """An export may have only a title in plain view, and the text itself deep in an object."""
+    sizes = {name: _prose_characters(values) for name, values in columns.items()}
+    largest = max(sizes, key=lambda name: sizes[name])
+    nested = any(isinstance(value, dict | list) for value in columns[largest])
+    if nested and sizes[chosen] < _LABEL_SHARE * sizes[largest]:
+        raise ReadError(
+            f"{where} has most of its text nested in {largest[:80]!r}, which cannot be read, and "
+            f"little in {chosen[:80]!r}. Export it with the text in a field of its own.",
+            "fields",
+            (chosen,),
+        )
+
+
+def _prose_characters(values: list[Any]) -> int:
+    """At any depth."""
+    waiting, characters = list(values), 0
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+        elif _is_prose(value):
+            characters += len(value)
+    return characters
 
 
 def _conversation(row: Fields, prompts: bool) -> tuple[list[str], str | Chat]:
@@ -193,13 +235,13 @@ def _chat(turns: list[Turn], row: Fields) -> Chat | str:
 
 
 def _is_prose(value: Any) -> bool:
-    """Unlike an identifier, a date or a label, prose has words: several, or in another script."""
+    """Unlike an identifier, a date or a file's name, prose has several words or another script."""
     if isinstance(value, list):
         return chats.is_chat(value) or any(isinstance(i, str) and _is_prose(i) for i in value)
     if not isinstance(value, str):
         return False
     start = value[:200].strip()
-    if sum(map(str.isdigit, start)) > len(start) / 3:
+    if sum(map(str.isdigit, start)) > len(start) / 3 or _FILE_NAME.fullmatch(start):
         return False
     return (len(start.split()) > 1 or not start.isascii()) and _has_letters(start)
 

@@ -18,7 +18,11 @@ ONE_COLUMN = "\x1f"  # as a delimiter: such a file may hold commas that nobody q
 _DELIMITERS = "\t;|,"  # on a tie the first wins, being the least likely to be there by chance
 _SAMPLE_ROWS = 100
 _MOST_TITLE_ROWS = 20
-_USUAL_NAMES = {"id", "name", "title", "date", "time", "timestamp", "category", "description"}
+_USUAL_NAMES = {
+    *("id", "name", "title", "date", "time", "timestamp", "category", "description"),
+    *("respondent", "participant", "email address"),
+}
+_NO_VALUE = {"", "-", "?", "n/a", "na", "nan", "none", "null", "unknown"}
 _NUMBER = re.compile(r"[-+$€£(]?\d[\d\s.,:/TZ+-]*[%)€]?")  # or a date
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -154,7 +158,11 @@ def _could_be_header(row: _Row, below: list[_Row]) -> bool:
 def _signs_of_a_title(
     above: list[_Row], row: _Row, below: list[_Row], known: Collection[str]
 ) -> int:
-    narrower = all(title.width < row.width or _is_banner(title) for title in above)
+    # A later line of a title may hold a comma, as a date does.
+    lines = [
+        title for title in above if title is above[0] or _is_spaced(row) or not _is_spaced(title)
+    ]
+    narrower = all(title.width < row.width or _is_banner(title) for title in lines)
     signs = [
         narrower,
         # If `row` has a space after each comma, it may be a sentence in a file of one column.
@@ -178,14 +186,18 @@ def _gap(row: _Row, following: _Row) -> bool:
 def _is_data(row: _Row, below: list[_Row], known: Collection[str]) -> bool:
     if row.names_any({*known, *_USUAL_NAMES}) or _names_numbers(row, below):
         return False
+    below = [other for other in below if other.cells != row.cells]
     for index, cell in enumerate(map(str.strip, row.cells)):
         column = _column(below, index)
-        if _NUMBER.fullmatch(cell) and (index == 0 or cell in column):
+        # A number, or a label that comes again, is a value. Either may name a later column.
+        signs = [bool(_NUMBER.fullmatch(cell)), cell in column, index == 0]
+        if sum(signs) >= 2:
             return True
         # A survey's header is a question, and its rows are not.
         asks = cell.endswith("?") and sum(text.endswith("?") for text in column) <= len(column) / 3
         words = len(cell.split())
-        if not asks and (words > 6 or (words > 2 and cell.endswith((".", "?", "!")))):
+        most = 6 if len(row.cells) > 1 else 4
+        if not asks and (words > most or (words > 2 and cell.endswith((".", "?", "!")))):
             return True
     return False
 
@@ -194,7 +206,8 @@ def _names_numbers(row: _Row, below: list[_Row]) -> bool:
     """Whether a word stands at the top of a column of numbers."""
     for index, cell in enumerate(map(str.strip, row.cells)):
         column = _column(below, index)
-        if cell and column and not _NUMBER.fullmatch(cell) and all(map(_NUMBER.fullmatch, column)):
+        is_word = cell.lower() not in _NO_VALUE and not _NUMBER.fullmatch(cell)
+        if is_word and column and all(map(_NUMBER.fullmatch, column)):
             return True
     return False
 

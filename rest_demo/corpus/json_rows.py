@@ -23,7 +23,7 @@ def read_json(file: IO[str], where: str, one_a_line: bool) -> Iterator[tuple[int
     first = file.readline(MAX_ROW_CHARACTERS + 1) if one_a_line else ""
     by_line = one_a_line and first.strip() not in ("[", "{")  # else it is indented JSON
     for line, value in _lines(file, where, first) if by_line else _Values(file, where, first):
-        for item in _unwrapped(value):
+        for item in chain.from_iterable(map(_instances, _unwrapped(value))):
             if isinstance(item, dict):
                 yield line, {normal(name): field for name, field in item.items()}
             elif isinstance(item, str | list):
@@ -44,6 +44,35 @@ def _unwrapped(value: Any) -> list[Any]:
         return [value]
     only_wraps = len(value) == 1 or normal(tables[0]) in _WRAPPERS
     return value[tables[0]] if only_wraps else [value]
+
+
+def _instances(row: Any) -> list[Any]:
+    """Self-Instruct lists the inputs and outputs of an instruction under `instances`."""
+    if not (isinstance(row, dict) and "instruction" in row and _is_table(row.get("instances"))):
+        return [row]
+    shared = {name: value for name, value in row.items() if name != "instances"}
+    return [shared | instance for instance in row["instances"]]
+
+
+def _by_rows(value: Any) -> list[Any]:
+    """The rows of a table that was saved column by column, as pandas does, or else the value."""
+    if not isinstance(value, dict):
+        return [value]
+    columns = list(value.values())
+    if all(isinstance(column, dict) and all(map(str.isdigit, column)) for column in columns):
+        keys = list(columns[0]) if columns else []
+        if keys and all(column.keys() == columns[0].keys() for column in columns):
+            return [{name: column[key] for name, column in value.items()} for key in keys]
+    lists = all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
+    if lists and any(_is_column_of_texts(normal(name), cells) for name, cells in value.items()):
+        return [dict(zip(value, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return [value]
+
+
+def _is_column_of_texts(name: str, cells: list[Any]) -> bool:
+    """As opposed to one row's turns, or a program's list of paths."""
+    named = name in names.KNOWN and name not in (*names.CHAT, "turns")
+    return named and any(isinstance(cell, str) and " " in cell for cell in cells)
 
 
 def _is_table(value: Any) -> bool:
@@ -73,6 +102,9 @@ class _Values:
         self._decoder = json.JSONDecoder(strict=False)
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
+        if self._peek() == "{":
+            line, value = self._value()
+            yield from ((line, row) for row in ([value] if self._peek() else _by_rows(value)))
         while character := self._peek():
             if character != "[":
                 yield self._value()

@@ -15,5 +15,11 @@ SYSTEM = ("system", "system_prompt", "instructions")
 KNOWN = frozenset((*CHAT, *TEXT, *ASK, *REPLY))
 
 
+def is_heading(cell: str) -> bool:
+    """Whether this names a column of texts, as `Test prompts` does, and is not one of them."""
+    words = normal(cell).split()
+    return len(words) < 2 or (len(words) == 2 and words[1].removesuffix("s") in KNOWN)
+
+
 def normal(name: object) -> str:
     return " ".join(clean(str(name)).replace("\ufeff", "").lower().split())

@@ -31,7 +31,7 @@ def turn_of(item: Any) -> Turn | None:
     turn = {normal(name): value for name, value in item.items()}
     if typed := _TYPED_ROLES.get(str(turn.get("type"))):
         return typed, _part(turn)
-    role = turn.get("role") or turn.get("from") or turn.get("speaker")
+    role = turn.get("role") or turn.get("from") or turn.get("speaker") or turn.get("sender")
     if not isinstance(role, str) or not turn.keys() & {*_SAYINGS, *_CALLS}:
         return None
     said = next((turn[name] for name in _SAYINGS if is_present(turn.get(name))), "")

@@ -8,6 +8,7 @@ import pytest
 
 from rest_demo.bench.prompts import read_prompts
 from rest_demo.corpus.documents import Chat
+from rest_demo.corpus.errors import ReadError
 from rest_demo.corpus.report import Report
 from tests.corpus.reading import read
 
@@ -19,6 +20,12 @@ SHAPES = {
     "prompt and completion": {"prompt": ASK, "completion": SAY},
     "question and answer": {"Question": ASK, "Answer": SAY, "id": 3},
     "input and output": {"input": ASK, "output": SAY},
+    "instances": {"instruction": ASK, "instances": [{"input": "", "output": SAY}]},
+    "token ids beside a prompt": {"prompt": ASK, "response": SAY, "context": [5, 6]},
+    "senders": {
+        "name": "On rye",
+        "chat_messages": [{"sender": "human", "text": ASK}, {"sender": "assistant", "text": SAY}],
+    },
     "speakers": {"user": ASK, "assistant": SAY},
     "lists of turns": {"prompt": [USER], "completion": [ASSISTANT]},
     "pairs": {"conversation": [{"human": ASK, "assistant": SAY}]},
@@ -126,6 +133,15 @@ def test_a_named_list_of_prompts_is_no_chat(tmp_path):
 def test_the_output_of_a_batch_is_its_answers(tmp_path):
     row = {"custom_id": "a-1", "response": {"body": COMPLETION}, "error": None}
     assert read(tmp_path / "a.jsonl", json.dumps(row))[0] == [Chat((("assistant", SAY),))]
+    with pytest.raises(ReadError, match="its prompt is empty"):
+        read_prompts(tmp_path / "a.jsonl")
+
+
+def test_a_pair_keeps_its_system_turn_and_a_question_may_be_one_word(tmp_path):
+    pair = {"system": "Be brief.", "input": "When?", "output": SAY}
+    expected = [Chat((("system", "Be brief."), ("user", "When?"), ("assistant", SAY)))]
+    for row in (pair, {"conversation": [pair]}):
+        assert read(tmp_path / "a.jsonl", json.dumps(row))[0] == expected
 
 
 def test_the_choices_of_a_quiz_are_no_response(tmp_path):
@@ -149,9 +165,12 @@ def test_a_chat_gives_its_first_user_turn_and_says_so(tmp_path):
     ]
     read(tmp_path / "a.jsonl", json.dumps({"messages": turns}))
     (prompt,) = read_prompts(tmp_path / "a.jsonl", report=(report := Report()))
-    assert (prompt.text, prompt.later_turns) == (ASK, ("Why?",))
+    assert (prompt.text, prompt.later_turns) == (ASK, ())
     assert "only the first of the user's turns" in report.lines()[0]
     assert "Left out the system turn" in report.lines()[0]
+    (prompt,) = read_prompts(tmp_path / "a.jsonl", report=(report := Report()), all_turns=True)
+    assert (prompt.text, prompt.later_turns) == (ASK, ("Why?",))
+    assert "only the first" not in report.lines()[0]
 
 
 def test_a_ready_made_text_does_not_put_the_answer_in_the_prompt(tmp_path):

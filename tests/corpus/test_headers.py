@@ -49,6 +49,7 @@ def test_a_column_may_have_any_name(tmp_path, name, delimiter):
         ('"Harvest notes, June",\n,\n', 3),
         ("Harvest notes\nSaved,2031-06-02\n\n", 4),
         ("Harvest notes\nSaved,June\n\n", 4),
+        ("Harvest notes\nSaved 2 June, 2031\n", 3),
         ("# from the farm office\n# by hand, in June\n", 3),
     ],
 )
@@ -72,6 +73,8 @@ def test_a_clear_title_is_left_out_and_reported(tmp_path, above, line):
             "Who,Remark\nInes,Too wet\n\nOmar,Too dry\nWen,Too cold",
             ["Too wet", "Too dry", "Too cold"],
         ),
+        ("Who,Yield,Remark\nInes,n/a,Too wet\nOmar,4,Too dry\n", ["Too wet", "Too dry"]),
+        ("Respondent,1. How was the soil? Say why.\nInes,Too wet\n", ["Too wet"]),
         ("Name,Yield,Remark\nInes,none,Too wet\nOmar,4,Too dry\n", ["Too wet", "Too dry"]),
     ],
 )
@@ -87,6 +90,8 @@ def test_a_short_row_is_not_taken_for_the_header(tmp_path, text, expected):
         ("Harvest notes\ntext\nToo wet\n", 2, ["Too wet"]),
         ("Ines,The oats came up early.\nOmar,Too wet\n", 0, REMARKS[:2]),
         ("Is it too wet?\nIs it, then, too dry?\n", 0, ["Is it too wet?", "Is it, then, too dry?"]),
+        ("dry,Good for hay\nwet,Too wet\ndry,Dust\n", 0, ["Good for hay", "Too wet", "Dust"]),
+        ("Sow the oats in March\nLift beets\n", 0, ["Sow the oats in March", "Lift beets"]),
         ("Who,Describe the season briefly.\nInes,Too wet\n", 1, ["Too wet"]),
     ],
 )
@@ -115,6 +120,11 @@ def test_stray_quotes_do_not_merge_two_tsv_rows(tmp_path):
     found, report = read(tmp_path / "a.tsv", text)
     assert found[15_000:] == ['"Rain again', 'A gap of 9"', "Two\nlines", 'a "b"']
     assert "quotation marks that do not enclose a cell, on line 15002" in report.lines()[0]
+
+
+def test_a_title_of_two_lines_above_columns_of_words(tmp_path):
+    text = "Harvest notes\nSaved 2 June, 2031\n" + sheet(("Name", "Remark"))
+    assert read(tmp_path / "a.csv", text)[0] == REMARKS
 
 
 def test_a_repeated_header_and_empty_rows_are_reported(tmp_path):

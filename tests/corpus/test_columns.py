@@ -1,0 +1,78 @@
+"""Which column is the text, however the table was saved, and where a list of prompts starts."""
+
+import json
+
+import pytest
+
+from rest_demo.bench.prompts import read_prompts
+from rest_demo.corpus.errors import ReadError
+from rest_demo.corpus.reading import Reading
+from tests.corpus.reading import folder, read
+
+LONG = "A light hoe for weeding between the rows of onions and leeks."
+TEXTS = ["Sow the oats.", "Lift the beets."]
+
+
+def asked(path, **reading):
+    return [prompt.text for prompt in read_prompts(path, Reading(**reading))]
+
+
+@pytest.mark.parametrize(
+    ("row", "field"),
+    [
+        ({"body": "Steel", "review": LONG}, "review"),
+        ({"document": "the tools that we sell.pdf", "passage": LONG}, "passage"),
+        ({"problem": "bent hoe", "target": "May", "description": LONG}, "description"),
+        ({"text": "Good hoe", "product": LONG}, "text"),
+        ({"summary": LONG, "authors": [{"name": "Ines Vale"}]}, "summary"),
+    ],
+)
+def test_the_text_is_found_among_labels(tmp_path, row, field):
+    assert read(tmp_path / "a.jsonl", json.dumps(row))[0] == [row[field]]
+
+
+def test_a_title_is_not_taken_for_the_text_that_is_nested_beside_it(tmp_path):
+    row = {"title": "On hoes", "mapping": {"a": {"message": {"parts": [LONG]}}}}
+    with pytest.raises(ReadError, match="nested in 'mapping'"):
+        read(tmp_path / "a.json", json.dumps([row]))
+    assert read(tmp_path / "a.json", fields=("title",))[0] == ["On hoes"]
+
+
+@pytest.mark.parametrize("column", [list, lambda cells: dict(enumerate(cells))])
+def test_a_table_that_was_saved_column_by_column(tmp_path, column):
+    table = json.dumps({"id": column([7, 8]), "text": column(TEXTS)})
+    assert read(tmp_path / "a.json", table)[0] == asked(tmp_path / "a.json") == TEXTS
+
+
+def test_a_row_of_sentences_is_no_table_of_columns(tmp_path):
+    rows = "\n".join([json.dumps({"text": TEXTS})] * 2)
+    assert read(tmp_path / "a.json", rows)[0] == ["\n".join(TEXTS)] * 2
+
+
+def test_lists_of_paths_in_settings_are_no_table_of_columns(tmp_path):
+    files = {"a.js": "let a", "build.json": '{"input": ["a.js", "b.js"], "output": ["c", "d"]}'}
+    assert read(folder(tmp_path, files))[0] == list(files.values())
+
+
+def test_the_text_beside_a_program_is_the_prompt(tmp_path):
+    folder(tmp_path, {"a.jsonl": json.dumps({"text": "Add the yields.", "code": "n = sum(a)"})})
+    assert asked(tmp_path / "a.jsonl") == ["Add the yields."]
+
+
+@pytest.mark.parametrize("first", ["Why is the soil sour?", "Explain frost"])
+def test_the_first_prompt_is_not_taken_for_a_header(tmp_path, first):
+    folder(tmp_path, {"a.csv": "\n".join([first, *TEXTS])})
+    with pytest.raises(ReadError, match="--header-line"):
+        asked(tmp_path / "a.csv")
+    assert asked(tmp_path / "a.csv", header_line=0) == [first, *TEXTS]
+    assert asked(tmp_path / "a.csv", header_line=1) == TEXTS
+
+
+@pytest.mark.parametrize("header", ["Task", "Test prompts"])
+def test_a_list_of_prompts_may_have_a_heading(tmp_path, header):
+    folder(tmp_path, {"a.csv": "\n".join([header, *TEXTS])})
+    assert asked(tmp_path / "a.csv") == TEXTS
+
+
+def test_the_lines_of_a_script_in_a_folder_are_not_prompts(tmp_path):
+    assert asked(folder(tmp_path, {"a.txt": "\n".join(TEXTS), "run.py": "import os"})) == TEXTS
