@@ -40,7 +40,7 @@ def test_generate_says_when_rounded_weights_make_another_model(capsys, monkeypat
     model = tiny.model()
     monkeypatch.setattr(engine, "load_model", lambda choice: model)
     for rounded in (False, True):
-        model.info = replace(model.info, weight_bits=8, rounded=rounded)
+        model._info = replace(model.info, weight_bits=8, rounded=rounded)
         assert main(["generate", "abc", "--drafter", "plain", "--max-new-tokens", "2"]) == 0
         assert ("rounded to 8 bits, so this is another" in capsys.readouterr().err) == rounded
 
@@ -65,7 +65,7 @@ def test_colour_marks_drafts_and_the_models_own_escapes_are_spelled_out():
         (["generate", "Hi", "--drafter", "eagle"], "no drafter 'eagle'"),
         (["generate", "Hi", "--model", "./no/such/folder"], "no model ./no/such/folder"),
         (["generate", "Hi", "--datastore", "nowhere"], "no datastore nowhere"),
-        (["bench", "missing.jsonl"], "Cannot read missing.jsonl"),
+        (["bench", "missing.jsonl"], "no file or folder missing.jsonl"),
         (["bench", "--drafters", "eagle"], "transformers-lookup"),
         (["bench", "--limit", "0"], "--limit"),
         (["bench", "--html", "no/folder/r.html"], "--html"),
@@ -99,7 +99,8 @@ def test_a_distilled_corpus_can_be_drafted_from_and_checked(
     assert all(topic in report for topic in ("Device", "Cost curve", "Tree size", "Identical"))
 
 
-def test_check_can_use_random_weights(capsys, monkeypatch):
-    monkeypatch.setitem(shapes.SHAPES, "7b", (32, 64, 2, 4))
+def test_check_measures_random_weights_even_with_no_tokenizer(monkeypatch, tmp_path, capsys):
+    monkeypatch.setitem(shapes.SHAPES, "7b", shapes.SHAPES["tiny"])
+    monkeypatch.setattr("rest_demo.model.defaults.CPU_MODEL", str(tmp_path))
     assert main(["check", "--shape", "7B"]) == 0
     assert "random 7B Llama" in capsys.readouterr().out
