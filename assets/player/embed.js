@@ -1,8 +1,9 @@
 // The player inside Gradio. rest_demo/ui/player.py is the other end, and describes the value.
 
+import { Conversation } from "./conversation.js";
 import { reducedMotion } from "./dom.js";
 import { keptRun, packRun, storeRun } from "./kept-run.js";
-import { beforeLeaving } from "./kept.js";
+import { beforeLeaving, store } from "./kept.js";
 import { createPlayer } from "./player.js";
 
 const LINE_START = /\[(\d+),(\d+),/y;
@@ -13,12 +14,12 @@ const CAUSES = {
   reloaded: "The page was reloaded",
 };
 
-export function mount({ element, props, watch }) {
-  const player = createPlayer(element);
+export function mount({ element, props, watch, trigger }) {
+  const conversation = new Conversation((messages) => trigger("reply", { messages }));
+  const player = createPlayer(element, { conversation });
   let id = 0; // of the latest run that the server spoke of
   let next = 0; // the number of the first line of that run that has not been read
   let made = null; // the last Run that was made in this tab
-  let underWay = false; // a run is waiting or being written
   let broken = ""; // the words for how it broke off, if it did
   let mayResume = false; // a connection that was only silent can still bring the rest
 
@@ -30,7 +31,8 @@ export function mount({ element, props, watch }) {
           player.complain(data.message);
           return reveal();
         }
-        [id, next, underWay, mayResume] = [lineId, 0, kind !== "recording", false];
+        [id, next, mayResume] = [lineId, 0, false];
+        setBusy(kind !== "recording");
       }
       if (number > next) {
         next = Infinity;
@@ -46,20 +48,29 @@ export function mount({ element, props, watch }) {
   function receive(kind, data) {
     if (mayResume) {
       if (next > 1 && made?.id === id) player.resume(made);
-      [underWay, mayResume] = [true, false];
+      mayResume = false;
+      setBusy(true);
     }
     broken = "";
     player.receive(kind, data);
     if (kind === "header") {
       made = Object.assign(player.run, { id });
+      conversation.begin(made);
+      setBusy(true); // even if Stop was pressed while it waited
       document.querySelector("#startup:has(.rd-failed)")?.style.setProperty("display", "none");
     }
     if (LAST_KINDS.includes(kind)) end();
   }
 
   function end() {
-    if (underWay && made) packRun(made);
-    underWay = mayResume = false;
+    if (conversation.busy && made) packRun(made);
+    mayResume = false;
+    setBusy(false);
+  }
+
+  function setBusy(busy) {
+    conversation.busy = busy;
+    player.redraw();
   }
 
   function breakOff(cause) {
@@ -73,20 +84,32 @@ export function mount({ element, props, watch }) {
     const when = tokens
       ? `after token ${tokens}. What arrived is kept, and so are`
       : "before the run’s first token. You still have";
-    return `${CAUSES[cause]} ${when} your prompt and settings. Press Generate to run it again.`;
+    const turn = made?.id === id ? conversation.turns.length : 0;
+    const before = conversation.turns.length ? "Send it again." : "Press Generate to run it again.";
+    const button = turn > 1 ? `“Race turn ${turn} again”` : "Generate";
+    const again = turn ? `Press ${button} to run it again.` : before;
+    return `${CAUSES[cause]} ${when} your prompt and settings. ${again}`;
   }
 
-  /** Show the run from before a reload, or else the recording. */
+  /** Show the conversation from before a reload, or else the recording. */
   async function open(url) {
     const opening = id;
     player.offer(url);
     const { trace, state, message } = await keptRun();
     if (id === opening) {
       if (trace && player.load(trace, { state })) packRun((made = player.run));
+      await conversation.restore(made);
+    }
+    if (id === opening) {
+      if (made) player.redraw();
+      else if (conversation.latest) player.inspect(conversation.latest);
       else await player.fetch(url, { autoplay: true });
       if (message && id === opening) player.complain(message);
     }
-    beforeLeaving(() => storeRun(made, underWay ? explain("reloaded") : broken));
+    beforeLeaving(() => {
+      store("conversation", null); // the last run has the first claim on the room
+      conversation.store(storeRun(made, conversation.busy ? explain("reloaded") : broken));
+    });
   }
 
   /** On a phone, or under open settings, the answer to a click would be out of sight. */
@@ -113,6 +136,7 @@ export function mount({ element, props, watch }) {
   /** Heard here and not through Gradio, which runs no listener once its connection is lost. */
   function onClick(event) {
     if (event.target.closest("#race-stop")) {
+      conversation.scripted = false;
       player.halt();
       end();
     }
@@ -122,8 +146,9 @@ export function mount({ element, props, watch }) {
 
   document.addEventListener("click", onClick, { capture: true });
   player.element.addEventListener("lost", () => breakOff("failed"));
+  addEventListener("rd-example", ({ detail }) => conversation.expect(detail));
   addEventListener("rd-offline", () => {
-    if (!underWay) return;
+    if (!conversation.busy) return;
     breakOff("offline");
     mayResume = true;
   });

@@ -3,7 +3,9 @@
 import { TraceError } from "./trace.js";
 
 const ENTRY = "standalone.js";
-const SHEETS = ["inspector", "lanes", "panels", "player", "score", "theme"].map((name) => `${name}.css`);
+const SHEETS = ["inspector", "lanes", "panels", "player", "score", "theme", "turns"].map(
+  (name) => `${name}.css`,
+);
 const IMPORT = /^(import [^;]*? from )"\.\/([\w-]+\.js)";$/gm;
 const POLICY =
   "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data: blob:";

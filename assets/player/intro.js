@@ -70,7 +70,8 @@ export function createLegend(playback, onRejectedShown) {
     const key = JSON.stringify([source.name, source.label]);
     if (keys.has(key)) return;
     keys.add(key);
-    sources.append(el("span", { title: source.help }, glyphOf(source), " ", el("bdi", {}, source.label)));
+    const attributes = { title: source.help, "data-source": source.name };
+    sources.append(el("span", attributes, glyphOf(source), " ", el("bdi", {}, source.label)));
   }
 
   /** The sources that the drafters declare, and any others that their guesses name. */

@@ -120,7 +120,8 @@ function createLane(lane, playback) {
 
 function drawStep(step, previous, sources) {
   const path = acceptedPath(step);
-  const token = (fate, text, title) => el("span", { "data-fate": fate, title }, text);
+  const token = (fate, text, title, source) =>
+    el("span", { "data-fate": fate, "data-source": source, title }, text);
   const from = (node) => `source: ${sources.describe(step.lane, node.source).label}`;
   const own = step.pieces[step.accepted];
   // The tree shows every rejected node. The text shows the best guess at where the walk stopped.
@@ -137,7 +138,7 @@ function drawStep(step, previous, sources) {
       class: MAY_JOIN.test(step.pieces.join("") || "\u200d") ? "rp-step rp-joined" : "rp-step",
       "data-step": step.index,
     },
-    path.map(([, node], i) => token("accepted", step.pieces[i], `Accepted, ${from(node)}`)),
+    path.map(([, node], i) => token("accepted", step.pieces[i], `Accepted, ${from(node)}`, node.source)),
     guess &&
       !splitsCharacter &&
       token(

@@ -44,7 +44,7 @@ function rootText(step) {
 function drawEvidence(nodes, picked, source, playback) {
   const node = nodes[picked];
   const passages = (node.passages ?? []).map((id) => playback.run.passages.get(id)).filter(Boolean);
-  const stored = ["datastore", "context"].includes(node.source);
+  const stored = ["datastore", "context", "earlier"].includes(node.source);
   const facts = [
     FATES[node.fate],
     source?.help ?? "chosen by the model in this pass, not guessed",

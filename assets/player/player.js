@@ -6,15 +6,18 @@ import { createInspector } from "./inspector.js";
 import { createIntro, createLegend, createOrigin } from "./intro.js";
 import { createLanes } from "./lanes.js";
 import { Playback } from "./playback.js";
+import { createReply } from "./reply.js";
 import { Run } from "./run.js";
 import { createScore } from "./score.js";
 import { TraceError } from "./trace.js";
 import { createTransport } from "./transport.js";
+import { createTurns } from "./turns.js";
 
 const PARTS = ["intro", "lanes", "score", "transport", "inspector", "files"];
 const TAKES_KEYS = "input:not([type=checkbox]), textarea, select, [role=tab], [contenteditable]";
 
-export function createPlayer(element, { parts = PARTS } = {}) {
+/** With a `Conversation`, the player lists its turns and has a box to reply in. */
+export function createPlayer(element, { parts = PARTS, conversation = null } = {}) {
   let frame = null;
   let requests = 0; // so that a slow fetch cannot replace what was asked for after it
   const playback = new Playback(() => (frame ??= requestAnimationFrame(draw)));
@@ -28,6 +31,8 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     transport: part("transport", createTransport),
     inspector: part("inspector", createInspector),
     lanes: part("lanes", createLanes),
+    turns: createTurns(playback, conversation, inspect),
+    reply: conversation && createReply(playback, conversation, inspect),
   };
   const row = (name, ...members) =>
     el(
@@ -47,8 +52,10 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     notice,
     offer,
     row("rp-top", views.intro, views.files),
+    views.turns.element,
     row("rp-keys", views.origin, views.legend),
     row("rp-race", views.lanes, views.score),
+    views.reply?.element,
     views.transport?.element,
     views.inspector?.element,
   );
@@ -103,6 +110,13 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     if (!run) return;
     playback.toEnd(step);
     if (run.lanes.has(lane) && step != null) playback.select(run.lanes.get(lane), step);
+  }
+
+  /** Put a run that has ended on show again. */
+  function inspect(run) {
+    requests += 1;
+    playback.open(run);
+    playback.toEnd();
   }
 
   /** A trace that the viewer chose must not replace a run that is still being written. */
@@ -178,6 +192,8 @@ export function createPlayer(element, { parts = PARTS } = {}) {
     load,
     fetch: fetchTrace,
     show,
+    inspect,
+    redraw: playback.changed,
     receive,
     resume,
     halt,

@@ -10,6 +10,7 @@ const COLOURS = [
   "plain",
   "datastore",
   "context",
+  "earlier",
   "recycled",
   "model",
   "other",

@@ -94,6 +94,11 @@ export class Run {
     this.#source.lanes = lanes ?? {};
   }
 
+  /** The answer so far. */
+  get text() {
+    return this.own.steps.flatMap((step) => step.pieces).join("");
+  }
+
   get end() {
     return Math.max(...[...this.lanes.values()].map((lane) => lane.end));
   }

@@ -4,7 +4,7 @@ import { el, put, write } from "./dom.js";
 import { createRaceChart } from "./race-chart.js";
 import { glyphOf } from "./sources.js";
 
-const VERDICTS = new Map([
+export const VERDICTS = new Map([
   ["identical", "✓ Same output, token for token"],
   ["near_tie", "≈ Outputs split at a near-tie"],
   ["different_draw", "≈ Same distribution, another draw"],

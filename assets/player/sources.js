@@ -7,6 +7,7 @@ const look = (glyph, symbol, colour, help) => ({ glyph, symbol, colour, help });
 const FAMILIAR = new Map([
   ["datastore", look("◆", "diamond", "datastore", "found in the indexed corpus")],
   ["context", look("●", "circle", "context", "copied from the prompt or the answer so far")],
+  ["earlier", look("◀", "triangle-left", "earlier", "copied from an earlier turn of the conversation")],
   ["recycled", look("▲", "triangle-up", "recycled", "a top choice of the model in an earlier pass")],
   ["model", look("■", "square", "model", "written by a smaller model")],
 ]);
@@ -14,7 +15,7 @@ const SPARE = [
   look("★", "star", "other"),
   look("✚", "cross", "ink"),
   look("▼", "triangle-down", "other"),
-  look("◀", "triangle-left", "ink"),
+  look("▶", "triangle-right", "ink"),
   look("✚", "cross", "other"),
   look("★", "star", "ink"),
 ];

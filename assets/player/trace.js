@@ -56,6 +56,7 @@ const METHODS = map(record({ label: text, sources: map(text) }));
 const HEADER = record({
   created: text,
   prompt: text,
+  messages: list(record({ role: text, content: text })),
   prompt_ids: list(integer),
   settings: (value, where) =>
     record({ temperature: maybe(number), acceptance: maybe(text) })(value ?? {}, where),

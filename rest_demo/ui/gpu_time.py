@@ -25,6 +25,7 @@ STEP_SECONDS = 0.001  # sampling, and recording the step
 DRAFTING_SECONDS = 0.002  # retrieval and the tree
 AUTO_NODES, AUTO_CHAIN = 31, 4  # an automatically sized tree, and a draft model's chain
 CHARACTERS_PER_TOKEN = 2  # fewer than in prose or code
+TOKENS_PER_MESSAGE = 8  # what a chat template puts around an earlier message
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class GpuTime:
     def _race_seconds(self, request: Request) -> tuple[float, float]:
         """The time before the first new token, and for each one."""
         settings, lanes = request.settings, request.drafters
-        prompt_tokens = (len(request.prompt) + len(settings.system)) / CHARACTERS_PER_TOKEN
+        texts = (request.prompt, settings.system, *(each.content for each in request.history))
+        prompt_tokens = sum(map(len, texts)) / CHARACTERS_PER_TOKEN
+        prompt_tokens += len(request.history) * TOKENS_PER_MESSAGE
         prefill = prompt_tokens * self.costs.seconds[MAX_DRAFT_TOKENS] / MAX_DRAFT_TOKENS
         prefills = len(lanes) + 1  # the verdict may read the prompt once more
         per_token = sum(self._step_seconds(lane, settings) for lane in lanes)

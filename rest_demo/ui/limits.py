@@ -14,7 +14,9 @@ def _limit(default: int, help: str, low: int, high: int) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     token_limit: int = _limit(1024, "the most new tokens in a run", 1, 32768)
-    prompt_limit: int = _limit(20_000, "the most characters in a prompt", 1, MAX_PROMPT_CHARACTERS)
+    prompt_limit: int = _limit(
+        20_000, "the most characters in a prompt, earlier turns included", 1, MAX_PROMPT_CHARACTERS
+    )
     queue_limit: int = _limit(32, "the most runs that may wait for the device", 0, 500)
 
     def check_tokens(self, tokens: object, fix: str = "Ask for fewer.") -> None:
@@ -33,8 +35,16 @@ class Limits:
         settings = request.settings
         self.check_tokens(settings.max_new_tokens)
         characters = sum(map(len, (request.prompt, settings.system, *settings.stop)))
-        if characters > self.prompt_limit:
+        characters += sum(len(message.content) for message in request.history)
+        if characters <= self.prompt_limit:
+            return
+        size = (
+            f"{characters:,} characters, counting any system prompt and stop strings, "
+            f"and this server takes {self.prompt_limit:,}"
+        )
+        if request.history:
             raise UserError(
-                f"The prompt has {characters:,} characters, counting any system prompt and stop "
-                f"strings, and this server takes {self.prompt_limit:,}. Shorten it."
+                f"With this reply the conversation has {size}. "
+                "Shorten the reply, or start a new conversation."
             )
+        raise UserError(f"The prompt has {size}. Shorten it.")

@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from rest_demo.errors import UserError
+from rest_demo.racing import kept_caches
 from rest_demo.ui import (
     api,
     compare_tab,
@@ -31,6 +32,7 @@ def build(server: Server) -> gr.Blocks:
         """Drop all that is filed under a visitor's key, or under one of Gradio's sessions."""
         server.end_runs(name)
         uploads.forget(name)
+        kept_caches.drop(name)
         gradio_internals.drop_session(blocks, name)
 
     def disconnect(visitor: gr.Request) -> None:

@@ -31,9 +31,12 @@ class _Line(NamedTuple):
 
 
 def embed(elem_id: str, recording: Path) -> gr.HTML:
-    """A player that plays `recording`, a trace file under assets/, until it is fed a live run."""
+    """A player that plays `recording`, a trace file under assets/, until it is fed a live run.
+
+    Its `reply` event carries `messages`: the conversation, which ends with what the visitor sent.
+    """
     value = _line(next(_runs), 0, "recording", {"url": theme.url(recording)})
-    return theme.widget("player/embed.js", value.text, elem_id=elem_id)
+    return theme.widget("player/embed.js", value.text, events=["reply"], elem_id=elem_id)
 
 
 def feed(

@@ -31,6 +31,7 @@ _WRITING = {
     "max_new_tokens": "New tokens",
     "system": "System message",
     "stop": "End at",
+    "thinking": "Thinking",
     "raw": "Raw completion",
 }
 _LABELS = _DRAFTING | _SAMPLING | _WRITING
@@ -132,6 +133,8 @@ def _control(name: str, label: str, server: Server) -> Component:
             return gr.Textbox(max_lines=1, scale=2, **common)
         case "acceptance":
             return gr.Radio(["coupled", "rejection"], scale=2, **common)
+        case "thinking":
+            return gr.Radio(["auto", "on", "off"], scale=2, **common)
         case "raw":
             return gr.Checkbox(**common)
         case "system" | "stop":

@@ -10,6 +10,7 @@ import gradio as gr
 from gradio.components import Component
 from gradio.events import Dependency
 
+from rest_demo.conversation import Message, read_messages, split_last
 from rest_demo.paths import ASSETS
 from rest_demo.settings import Settings
 from rest_demo.tracing.records import Record
@@ -27,12 +28,16 @@ Listen = Callable[..., Dependency]  # such as a button's `click`
 
 @dataclass(frozen=True)
 class Example:
-    """`settings` has the fields of `Settings` that differ from the server's defaults."""
+    """`settings` has the fields of `Settings` that differ from the server's defaults.
+
+    A `reply` is sent as the second turn, once the first has played.
+    """
 
     name: str
     prompt: str
     drafter: str
     settings: dict[str, Any]
+    reply: str = ""
 
 
 @dataclass(frozen=True)
@@ -82,25 +87,41 @@ def build(server: Server) -> RaceTab:
     filled = [prompt, switch, *form.inputs]
     restored, note_on = _keep_across_reloads(filled)
 
+    def race(
+        values: dict[Component, Any], key: str | None, text: str, history: tuple[Message, ...] = ()
+    ) -> Iterator[Record]:
+        settings, drafters = form.settings(values), form.drafters(values)
+        datastores = values[form.datastores]
+        request = server.request(key, text, settings, drafters, datastores, history=history)
+        server.end_runs(key)  # a new run replaces the one under way
+        return server.stream(key, request)
+
     def start_race(values: dict[Component, Any], visitor: gr.Request) -> Iterator[str]:
+        key = visitors.key(visitor)
+        yield from player.feed(
+            lambda: race(values, key, values[prompt] or ""), race_settings.reword
+        )
+
+    def reply(
+        values: dict[Component, Any], visitor: gr.Request, sent: gr.EventData
+    ) -> Iterator[str]:
         key = visitors.key(visitor)
 
         def start() -> Iterator[Record]:
-            settings = form.settings(values)
-            text, datastores = values[prompt] or "", values[form.datastores]
-            request = server.request(key, text, settings, form.drafters(values), datastores)
-            server.end_runs(key)  # a new run replaces the one under way
-            return server.stream(key, request)
+            data = gradio_internals.event_data(sent)
+            messages = read_messages(data.get("messages") if isinstance(data, dict) else None)
+            history, text = split_last(messages)
+            return race(values, key, text, history)
 
         yield from player.feed(start, race_settings.reword)
 
     def stop_race(visitor: gr.Request) -> None:
         server.end_runs(visitors.key(visitor))
 
-    def race_on(listen: Listen) -> None:
+    def race_on(listen: Listen, start: Callable[..., Iterator[str]] = start_race) -> None:
         note_on(listen)
         listen(
-            start_race,
+            start,
             {prompt, *form.inputs},
             screen,
             trigger_mode="multiple",
@@ -111,9 +132,14 @@ def build(server: Server) -> RaceTab:
 
     race_on(generate.click)
     race_on(prompt.submit)
+    race_on(screen.reply, reply)
     for example, button in zip(offered, buttons, strict=True):
         values = json.dumps(_values(example, server, form))
-        race_on(button.click(None, outputs=filled, js=f"() => {values}", **_QUIET).then)
+        detail = json.dumps({"detail": {"prompt": example.prompt, "reply": example.reply}})
+        fill = (
+            f"() => {{ dispatchEvent(new CustomEvent('rd-example', {detail})); return {values}; }}"
+        )
+        race_on(button.click(None, outputs=filled, js=fill, **_QUIET).then)
     stop.click(stop_race, concurrency_limit=None, **_QUIET)  # embed.js stops the player
 
     note_on(switch.input(None, switch, form.drafter, js="(name) => name", **_QUIET).then)

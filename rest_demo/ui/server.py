@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rest_demo import process
+from rest_demo.conversation import Message
 from rest_demo.datastore import catalog
 from rest_demo.datastore.labels import Labelled
 from rest_demo.errors import UserError
@@ -87,6 +88,7 @@ class Server:
         drafters: Iterable[str],
         datastore_names: Sequence[str] | None,
         details: bool = True,
+        history: tuple[Message, ...] = (),
     ) -> Request:
         """Check what a visitor sent. They choose datastores by label, never by path."""
         if unknown := settings.keys() - {setting.name for setting in fields(Settings)}:
@@ -100,6 +102,8 @@ class Server:
             datastores=self._chosen(visitor, datastore_names),
             model=self.model,
             details=details,
+            history=history,
+            cache_owner=None if self._zero_gpu else visitor,  # its worker may not come back
         )
         limits.check(request)
         return request
