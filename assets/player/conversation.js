@@ -52,7 +52,6 @@ export class Conversation {
   /** An example was clicked. It is `{ prompt, reply }`. */
   expect(example) {
     this.#example = example;
-    this.scripted = false;
   }
 
   /** A live run has begun. Its header says which turns it follows, if any. */

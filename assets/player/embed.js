@@ -136,7 +136,6 @@ export function mount({ element, props, watch, trigger }) {
   /** Heard here and not through Gradio, which runs no listener once its connection is lost. */
   function onClick(event) {
     if (event.target.closest("#race-stop")) {
-      conversation.scripted = false;
       player.halt();
       end();
     }

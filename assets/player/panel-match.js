@@ -17,7 +17,8 @@ export function matchPanel(body, playback) {
     }
     const credited = step.nodes.find((node) => node.fate === "accepted");
     const named = (source) => step.matches.find((each) => each.source === source);
-    const match = named(preferred) ?? named(credited?.datastore ?? credited?.source) ?? step.matches[0];
+    const searched = credited?.source === "earlier" ? "context" : credited?.source;
+    const match = named(preferred) ?? named(credited?.datastore ?? searched) ?? step.matches[0];
     const choose = (source) => {
       preferred = source;
       paint(step);

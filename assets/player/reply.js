@@ -34,12 +34,9 @@ export function createReply(playback, conversation, inspect) {
     else box.focus();
   }
 
-  // Whoever starts to inspect the first turn, or to edit the reply, sends it when they are ready.
-  for (const kind of ["pointerdown", "keydown"])
-    document.addEventListener(
-      kind,
-      (event) => event.target.closest?.(".rp") && (conversation.scripted = false),
-    );
+  // Whoever does anything else meanwhile sends an example's reply when they are ready.
+  for (const kind of ["click", "input"])
+    document.addEventListener(kind, () => (conversation.scripted = false));
 
   function draw() {
     const { turns, latest, busy } = conversation;

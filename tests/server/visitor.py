@@ -55,6 +55,11 @@ class Visitor:
         inputs = self._inputs(event, {"Prompt": prompt, "New tokens": tokens, **by_label})
         return _messages(self._values(self._send(event, inputs)))
 
+    def reply(self, sent: Any, **by_label: Any) -> Iterator[Message]:
+        """Press Reply. The page sends `{"messages": [...]}`."""
+        event = self._event("race-player", "reply")
+        return _messages(self._values(self._send(event, self._inputs(event, by_label), sent)))
+
     def stop(self) -> None:
         self._send(self._event("race-stop", "click"), [])
 
