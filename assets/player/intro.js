@@ -70,7 +70,7 @@ export function createLegend(playback, onRejectedShown) {
     const key = JSON.stringify([source.name, source.label]);
     if (keys.has(key)) return;
     keys.add(key);
-    const attributes = { title: source.help, "data-source": source.name };
+    const attributes = { title: source.help, "data-from": source.name };
     sources.append(el("span", attributes, glyphOf(source), " ", el("bdi", {}, source.label)));
   }
 

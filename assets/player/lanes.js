@@ -121,7 +121,7 @@ function createLane(lane, playback) {
 function drawStep(step, previous, sources) {
   const path = acceptedPath(step);
   const token = (fate, text, title, source) =>
-    el("span", { "data-fate": fate, "data-source": source, title }, text);
+    el("span", { "data-fate": fate, "data-from": source, title }, text);
   const from = (node) => `source: ${sources.describe(step.lane, node.source).label}`;
   const own = step.pieces[step.accepted];
   // The tree shows every rejected node. The text shows the best guess at where the walk stopped.

@@ -38,7 +38,7 @@ def test_a_conversation_is_raced_inspected_kept_and_started_afresh(new_page, sit
         expect(turn).to_contain_text(f"{trace['lanes']['blend']['speedup']:.2f}×")
     expect(box).to_have_value("")
     expect(player.locator(".rp-legend")).to_contain_text("earlier turn")
-    expect(player.locator(".rp-text [data-source=earlier]").first).to_be_visible()
+    expect(player.locator(".rp-text [data-from=earlier]").first).to_be_visible()
     if AXE.exists():
         page.add_script_tag(path=AXE)
         assert page.evaluate("axe.run('#race-player .rp-turns, .rp-reply')")["violations"] == []
