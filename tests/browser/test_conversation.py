@@ -5,6 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from rest_demo.ui.race_tab import FIRST_SCREEN, examples
+from tests.browser.relay import Relay
 from tests.browser.test_race_tab import AXE, FINISHED, generate, saved_trace
 
 SAME = "Same output, token for token"
@@ -38,7 +39,17 @@ def test_a_conversation_is_raced_inspected_kept_and_started_afresh(new_page, sit
         expect(turn).to_contain_text(f"{trace['lanes']['blend']['speedup']:.2f}×")
     expect(box).to_have_value("")
     expect(player.locator(".rp-legend")).to_contain_text("earlier turn")
-    expect(player.locator(".rp-text [data-from=earlier]").first).to_be_visible()
+    player.locator(".rp-text [data-from=earlier]").first.click()
+    step, node = next(
+        (step["index"], at)
+        for step in second["steps"]
+        for at, node in enumerate(step["nodes"])
+        if (node["source"], node["fate"]) == ("earlier", "accepted")
+    )
+    expect(player.locator(".rp")).to_have_attribute("data-step", str(step))
+    player.locator(".rp-tree .textpoint").nth(node + 1).click(force=True)
+    expect(player.locator(".rp-evidence-head")).to_contain_text("copied from an earlier turn")
+    expect(player.locator(".rp-passages")).to_contain_text("an earlier turn")
     if AXE.exists():
         page.add_script_tag(path=AXE)
         assert page.evaluate("axe.run('#race-player .rp-turns, .rp-reply')")["violations"] == []
@@ -77,9 +88,11 @@ def test_a_conversation_is_raced_inspected_kept_and_started_afresh(new_page, sit
     expect(box).to_have_value(too_long)
 
 
-def test_an_example_sends_its_reply_and_a_reload_in_that_turn_keeps_both(new_page, site):
+def test_an_example_sends_its_reply_and_a_cut_in_that_turn_keeps_both(new_page, site, request):
+    relay = Relay(site)
+    request.addfinalizer(relay.close)
     page = new_page(network_fails=True, reduced_motion="reduce")
-    page.goto(site)
+    page.goto(relay.url)
     expect(page.locator("#race-player .rp-badge")).to_have_text("Recorded run")
     example = next(each for each in examples() if each.reply)
 
@@ -93,7 +106,10 @@ def test_an_example_sends_its_reply_and_a_reload_in_that_turn_keeps_both(new_pag
     page.get_by_role("button", name=example.name).click()
     turns = page.locator("#race-player .rp-turns li")
     expect(turns.nth(1)).to_contain_text("Racing…")
-    page.reload()
+    relay.cut()
+    expect(turns.nth(1)).to_contain_text("Stopped early")
+    with page.expect_event("load"):  # Gradio reloads the page
+        relay.mend()
     expect(page.locator("#race-player .rp-notice")).to_contain_text("“Race turn 2 again”")
     expect(turns.locator("summary bdi")).to_have_text([example.prompt, example.reply])
     expect(turns.first).to_contain_text(SAME)
