@@ -10,6 +10,7 @@ from torch.nn import functional
 from rest_demo.model.cpu import compiler, matmul
 from rest_demo.model.weights import Format
 
+_HUGE_PAGE = 2 * 2**20
 _PACKED_AT_ONCE = 256  # outputs, so that packing needs little memory beside its result
 
 
@@ -51,9 +52,12 @@ def _pack(weight: Tensor, layout: matmul.Layout) -> Tensor:
 
 def _allocate(size: int) -> Tensor:
     """Memory of its own, on huge pages where Linux has them, since those stream faster."""
-    if not hasattr(mmap, "MADV_HUGEPAGE"):
+    if not hasattr(mmap, "MADV_HUGEPAGE") or size < _HUGE_PAGE:
         return torch.empty(size, dtype=torch.uint8)
-    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    # A page that is never touched takes no memory, so the spare one is free.
+    memory = mmap.mmap(-1, size + _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    whole = torch.frombuffer(memory, dtype=torch.uint8)
+    start = -whole.data_ptr() % _HUGE_PAGE
     with suppress(OSError):
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return torch.frombuffer(memory, dtype=torch.uint8)
+        memory.madvise(mmap.MADV_HUGEPAGE, start, size)
+    return whole[start : start + size]

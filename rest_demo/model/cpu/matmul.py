@@ -8,7 +8,7 @@ little more than a plain step.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -19,6 +19,8 @@ from rest_demo.model.cpu.language import BYTE, FLOAT, HALF, INT32, Array, Code, 
 from rest_demo.model.weights import BITS, GROUP, Format, bytes_per_weight, quantise
 
 _CACHE_LINE = 64
+# These three were chosen by timing on a Zen 3.
+_PREFETCH_BYTES = 768  # ahead of a tile that reads its weights only once
 _UNROLL = 4  # inputs in one round of a tile's loop
 _ROW_BLOCK = 60  # so many rows of a prefill stay in the second-level cache
 
@@ -106,8 +108,15 @@ def multiply_pairs(
     """One thread's share: the pairs of panels from `begin` to `end`."""
     most, panel_bytes = layout.registers.rows, layout.panel_bytes(inputs)
     few = most // 3  # rows whose sums for two panels still leave registers for the weights
+    round_bytes = round(_UNROLL * layout.panel_outputs * bytes_per_weight(layout.weight_format))
 
-    def tile(height: int, width: int, row: Value, panel: Value, ahead: Array, step: Value) -> None:
+    def tile(height: int, width: int, row: Value, panel: Value, ahead: Array, step: Index) -> None:
+        def prefetch(k: Value) -> None:
+            """Each round moves `step` bytes on in both panels of a pair: two streams are faster."""
+            for stream in (ahead, ahead + panel_bytes):
+                for offset in range(0, round_bytes * width // 2, _CACHE_LINE):
+                    (stream + k // _UNROLL * step + offset).prefetch()
+
         column = panel * layout.panel_outputs
         _tile(
             code,
@@ -117,37 +126,31 @@ def multiply_pairs(
             [y + (row + offset) * outputs + column for offset in range(height)],
             [addend + (row + offset) * addend_stride + column for offset in range(height)],
             inputs,
-            partial(_prefetch, layout, width, ahead, step),
+            prefetch,
         )
 
     for first in code.range(0, rows, _ROW_BLOCK):
         count = (rows - first).at_most(_ROW_BLOCK)
-        tiles = (count + most - 1) // most
-        whole_step = layout.panel_bytes(code.integer(GROUP)) * _UNROLL // GROUP
-        step = (whole_step + tiles - 1) // tiles
+        tiles = (count + most - 1) // most  # for each panel
+        step = (tiles * 2 + round_bytes - 1) // (tiles * 2)
         for pair in code.range(begin, end):
-            following = weights.of(BYTE) + (pair + 1) * 2 * panel_bytes
+            start = weights.of(BYTE) + pair * 2 * panel_bytes
             # With few rows, each sum would wait for the one before. Two panels give twice as many.
             for height in range(1, few + 1):
                 with code.when(count.compare("==", height)):
-                    tile(height, 2, first, pair * 2, following, whole_step * 2)
+                    tile(height, 2, first, pair * 2, start + _PREFETCH_BYTES, round_bytes)
+            # With more, the tiles of this pair share the prefetching of the next among them.
             with code.when(count.compare(">", few)):
-                share = step * (inputs // _UNROLL)  # of the next pair, which one tile prefetches
-                for half in code.range(0, 2):
+                ahead = code.variable(panel_bytes * 2)
+                for panel in code.range(pair * 2, pair * 2 + 2):
                     row = code.variable(first)
                     for index in code.range(0, tiles):
                         rows_here = (first + count - row.value) // (tiles - index)
-                        ahead = following + half * panel_bytes + index * share
                         for height in range(few + 1, most + 1):
                             with code.when(rows_here.compare("==", height)):
-                                tile(height, 1, row.value, pair * 2 + half, ahead, step)
+                                tile(height, 1, row.value, panel, start + ahead.value, step)
                         row.value += rows_here
-
-
-def _prefetch(layout: Layout, width: int, ahead: Array, step: Value, k: Value) -> None:
-    """Each round of a tile's loop moves `step` bytes on in the weights that come next."""
-    for offset in range(0, width * _UNROLL * layout.input_bytes, _CACHE_LINE):
-        (ahead + k // _UNROLL * step + offset).prefetch()
+                        ahead.value += inputs // _UNROLL * step
 
 
 def _tile(
