@@ -117,7 +117,7 @@ def cost(setup: Setup, device: Device) -> Findings:
         "one_time": milliseconds(costs.seconds[0]),
         "eight_time": milliseconds(costs.seconds[7]),
         "eight_cost": times(costs.seconds[7] / costs.seconds[0]),
-        "weights": f"{replayer.model.nbytes / 1e9:.1f} GB",
+        "weights": f"{replayer.model.streamed_bytes / 1e9:.1f} GB",
         "best_size": count(best, "guess", "guesses"),
         "best_speedup": times(speedups["blend", best]),
     }
