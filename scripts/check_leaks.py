@@ -34,6 +34,8 @@ def documents() -> Iterator[str]:
 def prompts_in(data: Any) -> Iterator[str]:
     if isinstance(data, dict) and isinstance(data.get("prompt"), str):
         yield data["prompt"]
+        if "reply" in data:
+            yield data["reply"]
     elif isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             yield from prompts_in(item)

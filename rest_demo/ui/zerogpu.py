@@ -9,8 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
@@ -32,7 +31,7 @@ _TOO_LONG = "This run needs more GPU time than ZeroGPU grants. Ask for fewer new
 
 spaces.disable_gradio_auto_wrap()  # or loading the page could ask for a GPU
 
-_forks: list[float] = []  # in a worker, the last is the time of its birth
+_forks: list[float] = []  # in a worker that has had no job yet, the time of its birth
 os.register_at_fork(after_in_child=lambda: _forks.append(time.monotonic()))
 
 
@@ -55,7 +54,13 @@ scheduler.get_event = _Waiter
 class _Measured:
     model: Calibration
     draft_model: Calibration | None
-    start_seconds: float
+
+
+@dataclass(frozen=True)
+class _Started:
+    """How long a new worker took to reach its first job."""
+
+    seconds: float
 
 
 class ZeroGpu:
@@ -97,7 +102,9 @@ class ZeroGpu:
         try:
             with closing(_in_worker(job, argument, to_measure, seconds)) as items:
                 for item in items:
-                    if isinstance(item, _Measured):
+                    if isinstance(item, _Started):  # a visitor's worker reads the weights from disk
+                        self.time = replace(self.time, start_seconds=item.seconds)
+                    elif isinstance(item, _Measured):
                         self._learn(item)
                     elif isinstance(item, UserError):
                         failure = item
@@ -119,7 +126,7 @@ class ZeroGpu:
         if self._draft_model:
             self._draft_model.calibration = found.draft_model
         draft_pass = (found.draft_model or found.model).costs.seconds[0]
-        self.time = GpuTime(found.model.costs, draft_pass, found.start_seconds, measured=True)
+        self.time = GpuTime(found.model.costs, draft_pass, self.time.start_seconds, measured=True)
 
 
 def load_later(work: Callable[[], None]) -> None:
@@ -137,6 +144,8 @@ def _in_worker(
     job: Job, argument: Any, to_measure: ModelChoice | None, seconds: int
 ) -> Generator[Any, None, None]:
     def items() -> Iterator[Any]:
+        if _forks:
+            yield _Started(time.monotonic() - _forks.pop())
         if to_measure:
             yield _measure(to_measure)
         yield from job(argument)
@@ -152,16 +161,10 @@ def _measure(choice: ModelChoice) -> _Measured:
     from rest_demo.model.calibration import calibrate
     from rest_demo.model.loading import load_draft_model, load_model
 
-    start_seconds, draft = _start_seconds(), None
+    draft = None
     with suppress(UserError):
         draft = calibrate(load_draft_model(choice))
-    return _Measured(calibrate(load_model(choice)), draft, start_seconds)
-
-
-@cache
-def _start_seconds() -> float:
-    """How long this worker took to reach its first job."""
-    return time.monotonic() - _forks[-1]
+    return _Measured(calibrate(load_model(choice)), draft)
 
 
 def _nothing(_: None) -> Iterator[Any]:
