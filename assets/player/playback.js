@@ -1,6 +1,6 @@
 // Where the player is in a run. Every view draws from this, and none keeps a position of its own.
 
-const READABLE_RATE = 35; // plain tokens a second; a run at twice this or more is slowed
+const READABLE_RATE = 35; // plain tokens per second; a run at twice this or more is slowed
 const STEP_MS = 330; // while playing: nobody reads a tree faster, and drawing one takes time
 const LEAD_SECONDS = 0.25; // so that in a close race a step need not wait for the other lane
 const TICK_MS = 50; // the model may share these cores, so not on every frame

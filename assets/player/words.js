@@ -23,7 +23,8 @@ export function percent(share) {
 
 /** The model's name, and how it ran. `model` is as in a trace's header. */
 export function modelLine({ name, dtype, device, weight_bits: bits, graphs }) {
-  const arithmetic = [bits ? `${dtype} arithmetic` : dtype, device].filter(Boolean).join(" on ");
+  const usual = bits && dtype === "float32" && device === "cpu"; // and the line has little room
+  const arithmetic = !usual && [bits ? `${dtype} arithmetic` : dtype, device].filter(Boolean).join(" on ");
   const launch = graphs != null && (graphs ? "CUDA graphs" : "eager, no CUDA graphs");
   return [name.split(/[/\\]/).at(-1), bits && `${bits}-bit weights`, arithmetic, launch]
     .filter(Boolean)
