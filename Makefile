@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 run: .venv/.app
 	$(BIN)/rest-demo serve $(ARGS)
 
+# Two workers with a thread each. The browser's tests are the longest, so they start at once.
 test: lint chromium
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check

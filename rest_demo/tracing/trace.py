@@ -26,7 +26,9 @@ def to_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, Settings):
-        return vars(value) | {"stop": list(value.stop)}
+        # `thinking` is optional in format 1, so a trace that lacks it stays as it was stored.
+        listed = vars(value) | {"stop": list(value.stop)}
+        return {name: one for name, one in listed.items() if (name, one) != ("thinking", "auto")}
     if not is_dataclass(value):
         return value
     return {

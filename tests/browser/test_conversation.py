@@ -21,6 +21,7 @@ def test_a_conversation_is_raced_inspected_kept_and_started_afresh(new_page, sit
 
     page.get_by_role("button", name="Settings").click()
     page.get_by_label("New tokens").fill("12")
+    page.get_by_label("Tree size").fill("4")  # or the trees would depend on this machine's timing
     generate(page, "Say this: The purple walrus knits seven scarves for Zork.")
     expect(page.locator(FINISHED)).to_be_visible()
     first = saved_trace(page)
@@ -47,7 +48,11 @@ def test_a_conversation_is_raced_inspected_kept_and_started_afresh(new_page, sit
         if (node["source"], node["fate"]) == ("earlier", "accepted")
     )
     expect(player.locator(".rp")).to_have_attribute("data-step", str(step))
-    player.locator(".rp-tree .textpoint").nth(node + 1).click(force=True)
+    for _ in range(20):  # Plotly draws a moment later, so an early click can miss
+        player.locator(".rp-tree .textpoint").nth(node + 1).click(force=True)
+        page.wait_for_timeout(500)
+        if player.locator(".rp-evidence-head", has_text="earlier turn").count():
+            break
     expect(player.locator(".rp-evidence-head")).to_contain_text("copied from an earlier turn")
     expect(player.locator(".rp-passages")).to_contain_text("an earlier turn")
     if AXE.exists():

@@ -13,6 +13,7 @@ from rest_demo.drafting.drafter import Resources
 from rest_demo.model import hardware
 from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
+from rest_demo.model.sequence import TokenSequence
 from rest_demo.racing import warm_up
 from tests import tiny
 
@@ -48,14 +49,20 @@ def test_a_step_waits_for_the_device_twice(monkeypatch):
 
 @pytest.mark.parametrize("records", [6, 1000], ids=["abandoned", "finished"])
 def test_no_cache_waits_for_the_garbage_collector(monkeypatch, records):
-    model, made, new_sequence = tiny.model(), [], Model.new_sequence
+    model, made = tiny.model(), []
 
-    def watched(self):
-        sequence = new_sequence(self)
-        made.append(weakref.ref(sequence))
-        return sequence
+    def watch(kind, name):
+        make = getattr(kind, name)
 
-    monkeypatch.setattr(Model, "new_sequence", watched)
+        def watched(self):
+            sequence = make(self)
+            made.append(weakref.ref(sequence))
+            return sequence
+
+        monkeypatch.setattr(kind, name, watched)
+
+    watch(Model, "new_sequence")
+    watch(TokenSequence, "fork")
     drafters, settings = ["blend", "model", "plain"], Settings(max_new_tokens=8, draft_tokens=3)
     gc.disable()
     try:
