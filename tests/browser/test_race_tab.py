@@ -113,6 +113,7 @@ def test_a_reload_in_mid_run_keeps_the_run_and_settings_that_were_never_unfolded
     race.reload()
     expect(race.locator("#race-player .rp-notice")).to_contain_text("reloaded after token")
     assert saved_trace(race)["prompt"] == example.prompt
+    expect(race.get_by_label("Prompt", exact=True)).to_have_value(example.prompt)
     race.get_by_role("button", name="Settings").click()
     expect(race.get_by_label("Temperature")).to_have_value(str(example.settings["temperature"]))
 
