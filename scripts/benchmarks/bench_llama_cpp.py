@@ -55,7 +55,7 @@ _START_SECONDS = 120
 _LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-class Answer(NamedTuple):
+class TimedAnswer(NamedTuple):
     """`seconds` is for every token but the first, which the prefill gives."""
 
     tokens: tuple[int, ...]
@@ -63,7 +63,8 @@ class Answer(NamedTuple):
     prefill_seconds: float
 
 
-Rival = Callable[[list[int], Settings], Answer]
+Answers = dict[str, dict[int, TimedAnswer]]  # by the row of the table, and the prompt's number
+Rival = Callable[[list[int], Settings], TimedAnswer]
 
 
 @contextmanager
@@ -91,25 +92,27 @@ def _is_up(address: str) -> bool:
     return False
 
 
-def ask_server(address: str, prompt: list[int], settings: Settings) -> Answer:
+def ask_server(address: str, prompt: list[int], settings: Settings) -> TimedAnswer:
     count = settings.max_new_tokens
     body = {"prompt": prompt, "n_predict": count, "temperature": 0, "samplers": ["top_k"]}
     body |= {"top_k": 1, "cache_prompt": True, "return_tokens": True}
     with _LOCAL.open(f"{address}/completion", json.dumps(body).encode(), timeout=600) as response:
         reply = json.load(response)
     times = reply["timings"]
-    return Answer(tuple(reply["tokens"]), times["predicted_ms"] / 1000, times["prompt_ms"] / 1000)
+    return TimedAnswer(
+        tuple(reply["tokens"]), times["predicted_ms"] / 1000, times["prompt_ms"] / 1000
+    )
 
 
-def ask_ours(model: rest_demo.Model, prompt: str, settings: Settings) -> dict[str, Answer]:
+def ask_ours(model: rest_demo.Model, prompt: str, settings: Settings) -> dict[str, TimedAnswer]:
     lanes = Run.of(rest_demo.race(model, prompt, settings=settings)).lanes
     return {
-        name: Answer(lane.token_ids, lane.seconds.total, lane.first_token_seconds)
+        name: TimedAnswer(lane.token_ids, lane.seconds.total, lane.first_token_seconds)
         for name, lane in reversed(lanes.items())
     }
 
 
-def ask_transformers(peers: Peers, way: str, prompt: list[int], settings: Settings) -> Answer:
+def ask_transformers(peers: Peers, way: str, prompt: list[int], settings: Settings) -> TimedAnswer:
     """The clock covers the whole call, from `speculate` to the last token."""
     began, extra = time.perf_counter(), {}
     if way.startswith("speculate"):
@@ -118,45 +121,43 @@ def ask_transformers(peers: Peers, way: str, prompt: list[int], settings: Settin
     name = "transformers-lookup" if way == "lookup" else "transformers"
     tokens, timeline = peers.run(name, prompt, settings, **extra)
     decoding = sum(seconds for _, seconds in timeline[1:])
-    return Answer(tuple(tokens), decoding, time.perf_counter() - began - decoding)
+    return TimedAnswer(tuple(tokens), decoding, time.perf_counter() - began - decoding)
 
 
 def race_file(
-    prompts: list[str], models: list[rest_demo.Model], rivals: dict[str, Rival], settings: Settings
-) -> dict[str, list[Answer]]:
-    answers = defaultdict(list)
-    for prompt in track(prompts, "Racing", console=Console(stderr=True), auto_refresh=False):
+    prompts: list[str],
+    models: list[rest_demo.Model],
+    rivals: dict[str, Rival],
+    settings: Settings,
+    transformers_every: int = 1,
+) -> Answers:
+    answers: Answers = defaultdict(dict)
+    console = Console(stderr=True)
+    for number, prompt in enumerate(track(prompts, "Racing", console=console, auto_refresh=False)):
         for model in models:
             for name, answer in ask_ours(model, prompt, settings).items():
-                answers[f"Ours, {model.info.weight_bits} bits, {name}"].append(answer)
+                answers[f"Ours, {model.info.weight_bits} bits, {name}"][number] = answer
         tokens = models[0].encode_prompt(prompt, settings)
         for label, ask in rivals.items():
-            answers[label].append(ask(tokens, settings))
+            if number % transformers_every == 0 or not label.startswith("transformers"):
+                answers[label][number] = ask(tokens, settings)
     return answers
 
 
-def print_table(results: dict[str, dict[str, list[Answer]]]) -> None:
+def print_table(task: str, answers: Answers) -> None:
     """An answer is the same if it equals that of the first row, token for token."""
-    measures = ("tokens/s", "end to end", "prefill s")
-    print(
-        "| |", *(f"{task}, {measure} |" for task in results for measure in measures), "Same text |"
-    )
-    print("|---" * (len(results) * len(measures) + 2) + "|")
-    labels = list(next(iter(results.values())))
-    for label in labels:
-        cells, same = [], []
-        for answers in results.values():
-            own = answers[label]
-            tokens, seconds = (
-                sum(len(answer.tokens) for answer in own),
-                sum(answer.seconds for answer in own),
-            )
-            prefill = sum(answer.prefill_seconds for answer in own)
-            cells.append(f"{(tokens - len(own)) / seconds:.1f} |")
-            cells.append(f"{tokens / (seconds + prefill):.1f} | {prefill:.2f} |")
-            pairs = zip(own, answers[labels[0]], strict=True)
-            same += [answer.tokens == first.tokens for answer, first in pairs]
-        print(f"| {label} |", *cells, f"{sum(same)} of {len(same)} |")
+    print(f"\n| {task} | Tokens/s | Whole call | Prefill s | Same text |\n|---|---|---|---|---|")
+    first_row = next(iter(answers.values()))
+    for label, row in answers.items():
+        tokens = sum(len(answer.tokens) for answer in row.values())
+        seconds = sum(answer.seconds for answer in row.values())
+        prefill = sum(answer.prefill_seconds for answer in row.values())
+        same = sum(answer.tokens == first_row[number].tokens for number, answer in row.items())
+        print(
+            f"| {label} | {(tokens - len(row)) / seconds:.1f} | {tokens / (seconds + prefill):.1f} "
+            f"| {prefill:.2f} | {same} of {len(row)} |",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -164,6 +165,7 @@ def main() -> None:
     parser.add_argument("--server", help="the path of llama-server")
     parser.add_argument("--gguf", nargs="+", type=Path, default=[])
     parser.add_argument("--transformers", nargs="*", choices=WAYS, help="default: all of them")
+    parser.add_argument("--transformers-every", type=int, default=1, metavar="N", help="prompts")
     parser.add_argument("--weight-bits", nargs="+", default=["auto", "8"], help="of our lanes")
     parser.add_argument("--prompts", nargs="+", type=Path, required=True, metavar="FILE")
     parser.add_argument("--model", help="default: the CPU's default model")
@@ -191,13 +193,12 @@ def main() -> None:
                 rivals[f"transformers, {way}"] = partial(ask_transformers, peers, way)
         race_file(["Count to ten."], models, rivals, Settings(max_new_tokens=16))  # warm-up
         settings = Settings(max_new_tokens=args.max_new_tokens)
-        results = {}
+        print(f"{models[0].info.name} on {hardware.describe(models[0].device)}")
         for path in args.prompts:
             prompts = [prompt.for_model(chat=True) for prompt in read_prompts(path)]
             prompts = prompts[:: max(1, len(prompts) // args.count)][: args.count]
-            results[path.stem] = race_file(prompts, models, rivals, settings)
-    print(f"{models[0].info.name} on {hardware.describe(models[0].device)}\n")
-    print_table(results)
+            answers = race_file(prompts, models, rivals, settings, args.transformers_every)
+            print_table(path.stem, answers)
 
 
 if __name__ == "__main__":
