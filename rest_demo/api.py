@@ -16,11 +16,9 @@ from rest_demo.saving.notebook import Race
 from rest_demo.supply import engine
 from rest_demo.supply.datastores import catalog
 
-DatastoreLike = Datastore | str | PathLike[str]
 Prompt = str | Sequence[Mapping[str, Any]]  # text, or {"role", "content"} messages
 _RUN: dict[str, Any] = {
     "model": Model,
-    "datastores": Iterable | Datastore | PathLike | None,
     "settings": Settings | None,
     "draft_model": Model | None,
 }
@@ -64,7 +62,7 @@ def race(
     model: Model,
     prompt: Prompt,
     drafters: Sequence[str] = ("blend", "plain"),
-    datastores: Sequence[DatastoreLike] | None = None,
+    datastores: catalog.Datastores = None,
     settings: Settings | None = None,
     *,
     draft_model: Model | None = None,
@@ -82,7 +80,7 @@ def _records(
     model: Model,
     prompt: Prompt,
     drafters: Sequence[str],
-    datastores: Sequence[DatastoreLike] | None,
+    datastores: catalog.Datastores,
     settings: Settings | None,
     draft_model: Model | None,
     details: bool,
@@ -98,9 +96,7 @@ def _records(
     request = Request(
         text, settings or Settings(), names, details=details, history=history, cache_owner=owner
     )
-    listed = [datastores] if isinstance(datastores, Datastore | str | PathLike) else datastores
-    listed = None if listed is None else list(listed)
-    expect("race", "datastores", listed or (), Datastore | str | PathLike)
+    listed = catalog.listed_datastores("race", datastores)
     expect("race", "drafters", names, str)
     stores, draft_model = engine.resolve(model, request, datastores=listed, draft_model=draft_model)
     return engine.run_race(model, stores, draft_model, request)
@@ -111,7 +107,7 @@ def generate(
     model: Model,
     prompt: Prompt,
     drafter: str = "blend",
-    datastores: Sequence[DatastoreLike] | None = None,
+    datastores: catalog.Datastores = None,
     settings: Settings | None = None,
     *,
     draft_model: Model | None = None,

@@ -4,7 +4,6 @@ import argparse
 import os
 from collections.abc import Collection
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from rest_demo.base import process
@@ -107,16 +106,11 @@ def drafter_names(listed: str) -> list[str]:
 
     A name is passed on unchecked. Never call this with what a visitor sent.
     """
-    from rest_demo.supply.drafters.files import register_file
-    from rest_demo.supply.drafters.from_file import is_file_name
+    from rest_demo.supply.drafters.files import drafter_name
 
     one_file = os.path.isfile(listed)  # noqa: PTH113 (`Path.is_file` raises for a long list)
     values = [listed] if one_file else filter(None, map(str.strip, listed.split(",")))
-    names = [
-        register_file(Path(value).expanduser(), note) if is_file_name(value) else value
-        for value in dict.fromkeys(values)
-    ]
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(drafter_name(value, note) for value in dict.fromkeys(values)))
 
 
 def add_datastore_option(parser: argparse.ArgumentParser) -> None:

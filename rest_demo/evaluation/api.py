@@ -9,10 +9,9 @@ from warnings import warn
 
 import numpy as np
 
-from rest_demo.base.arguments import expect, takes
+from rest_demo.base.arguments import takes
 from rest_demo.base.errors import UserError
 from rest_demo.base.settings import ModelChoice, Settings
-from rest_demo.core.datastore.store import Datastore
 from rest_demo.core.drafting.drafter import Drafter
 from rest_demo.evaluation import offline
 from rest_demo.evaluation.comparison import Comparison, Size, split_name
@@ -23,8 +22,8 @@ from rest_demo.evaluation.reports.table import missing_choices
 from rest_demo.evaluation.statistics import figures
 from rest_demo.evaluation.workload import read_workload
 from rest_demo.model.tokenizer import detokenize
-from rest_demo.supply.drafters.files import register_file
-from rest_demo.supply.drafters.from_file import is_file_name
+from rest_demo.supply.datastores.catalog import Datastores, listed_datastores
+from rest_demo.supply.drafters.files import drafter_name
 
 File = str | PathLike[str]
 DrafterLike = File | type[Drafter]
@@ -45,7 +44,7 @@ class Replayed:
 def replay(
     drafters: DrafterLike | Sequence[DrafterLike] = ("rest", "lookup", "blend"),
     workload: File | None = None,
-    datastores: Sequence[Datastore | File] | None = None,
+    datastores: Datastores = None,
     settings: Settings | None = None,
     *,
     draft_tokens: Size | Sequence[Size] | None = None,
@@ -60,7 +59,7 @@ def replay(
     table of prompts and answers, and by default the shipped answers. `model` names the tokenizer.
     Speeds are projected from the workload's cost curve, or from that in the file `costs`.
     """
-    expect("replay", "datastores", _listed(datastores), Datastore | str | PathLike)
+    sources = listed_datastores("replay", datastores)
     kinds: dict[str, type[Drafter]] = {}
     for name, kind in (_named(drafter, {}) for drafter in _listed(drafters)):
         if kinds.setdefault(name, kind) is not kind:
@@ -82,7 +81,7 @@ def replay(
     sizes = offline.tree_sizes(_listed(draft_tokens), stored, machine)
     comparison = Comparison(list(kinds), sizes, baseline)
     choice = ModelChoice(name=fspath(model) if model else None, trust_remote_code=trust_remote_code)
-    setup = offline.Offline(stored, choice, None if datastores is None else _listed(datastores))
+    setup = offline.Offline(stored, choice, sources)
     steps: Rows = []
     methods = setup.compare(
         comparison, kinds, machine, lambda replay: steps.extend(_step_rows(replay, setup.tokenizer))
@@ -107,9 +106,7 @@ def _named(drafter: DrafterLike, known: dict[str, type[Drafter]]) -> tuple[str, 
         return vars(drafter).get("name", drafter.__name__), drafter
     if not isinstance(drafter, str | PathLike):
         raise UserError(f"A drafter is a name, a file or a Drafter subclass, not {drafter!r:.60}.")
-    name = fspath(drafter)
-    if is_file_name(name):
-        name = register_file(Path(name).expanduser(), warn)
+    name = drafter_name(fspath(drafter), warn)
     return name, known.get(name) or offline.replayable(name)
 
 

@@ -1,17 +1,16 @@
 """`rest_demo.speculate`. `docs/speculate.md` is its manual."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any, Literal
 from warnings import warn
 
 from transformers import PreTrainedTokenizerBase
 
-from rest_demo.base.arguments import expect, takes
+from rest_demo.base.arguments import takes
 from rest_demo.base.errors import UserError
 from rest_demo.base.settings import Settings
+from rest_demo.core.datastore.lazy import LazyStores
 from rest_demo.core.datastore.store import Datastore
 from rest_demo.core.drafting.drafter import Drafter
 from rest_demo.core.drafting.registry import find_drafter
@@ -20,23 +19,20 @@ from rest_demo.model.loading import check_shared_tokenizer
 from rest_demo.model.model import Model
 from rest_demo.model.tokenizer_files import with_own_pipeline
 from rest_demo.speculation.speculator import Speculator
-from rest_demo.supply.datastores.catalog import open_datastores
-from rest_demo.supply.drafters.files import register_file
-from rest_demo.supply.drafters.from_file import is_file_name
-
-DatastoreLike = Datastore | str | PathLike[str]
-
-
-@takes(
-    tokenizer=PreTrainedTokenizerBase,
-    drafter=str | PathLike | type,
-    datastores=Sequence | Datastore | PathLike | None,
-    draft_model=Model | None,
+from rest_demo.supply.datastores.catalog import (
+    Datastores,
+    Source,
+    listed_datastores,
+    open_datastores,
 )
+from rest_demo.supply.drafters.files import drafter_name
+
+
+@takes(tokenizer=PreTrainedTokenizerBase, drafter=str | PathLike | type, draft_model=Model | None)
 def speculate(
     tokenizer: Any,
     drafter: str | PathLike[str] | type[Drafter] = "blend",
-    datastores: Sequence[DatastoreLike] | DatastoreLike | None = None,
+    datastores: Datastores = None,
     *,
     draft_tokens: int | Literal["auto"] = "auto",
     draft_model: Model | None = None,
@@ -52,11 +48,9 @@ def speculate(
         calibrate(draft_model)
     elif kind.uses_draft_model:
         raise UserError(f"{kind.name} needs a draft model: draft_model=rest_demo.load_model(NAME).")
-    if isinstance(datastores, Datastore | str | PathLike):
-        datastores = [datastores]
-    expect("speculate", "datastores", datastores or (), Datastore | str | PathLike)
-    sources: Any = None if datastores is None else tuple(datastores)
-    stores = _open(tokenizer, len(tokenizer), sources) if kind.uses_datastores else ()
+    sources: Any = listed_datastores("speculate", datastores)
+    open_stores = partial(_open, tokenizer, len(tokenizer), sources)
+    stores = open_stores() if kind.uses_datastores else LazyStores(open_stores)
     settings = Settings(draft_tokens=draft_tokens)
     return Speculator(tokenizer, kind, stores, settings, draft_model, cpu_kernel)
 
@@ -66,11 +60,12 @@ def _drafter_class(drafter: str | PathLike[str] | type) -> type[Drafter]:
         if not issubclass(drafter, Drafter):
             raise UserError(f"{drafter.__name__} is not a subclass of rest_demo.Drafter.")
         return drafter
-    name = fspath(drafter)
-    return find_drafter(register_file(Path(name), warn) if is_file_name(name) else name)
+    return find_drafter(drafter_name(fspath(drafter), warn))
 
 
 @lru_cache(maxsize=8)
-def _open(tokenizer: Any, size: int, sources: tuple[DatastoreLike, ...] | None) -> list[Datastore]:
+def _open(
+    tokenizer: Any, size: int, sources: tuple[Datastore | Source, ...] | None
+) -> list[Datastore]:
     """A program may call `speculate` for each answer. `size` changes when it adds tokens."""
     return open_datastores(sources, with_own_pipeline(tokenizer))

@@ -88,16 +88,9 @@ class Speculator:
             sampling = Settings(temperature=1.0, seed=int(torch.randint(2**53, ())))
             temperature = min(config.temperature or 1.0, _HOTTEST)
             settings = replace(settings, temperature=temperature, seed=sampling.seed)
-        drafter = self._drafter(
-            Resources(
-                settings,
-                calibrate(model).costs,
-                self._stores,
-                model.vocabulary,
-                self._draft_model,
-                model.chains_only,
-            )
-        )
+        costs = calibrate(model).costs
+        resources = Resources.for_model(model, settings, costs, self._stores, self._draft_model)
+        drafter = self._drafter(resources)
         sampler = Sampler(sampling, call.process)
         passes = run_passes(model, model.new_sequence(), drafter, call, sampler)
         next(passes)  # the prefill

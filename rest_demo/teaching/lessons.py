@@ -97,7 +97,7 @@ def read_lessons(folder: Path, facts: Facts) -> list[Lesson]:
     lessons: dict[str, Lesson] = {}
     number = 0
     for path in paths:
-        lesson = _Reader(path, facts, number + 1).read()
+        lesson = _LessonParser(path, facts, number + 1).read()
         if lessons and lesson.number <= number:
             raise UserError(f"{path} comes after lesson {number}. Raise its lesson-number.")
         number = lesson.number
@@ -106,7 +106,7 @@ def read_lessons(folder: Path, facts: Facts) -> list[Lesson]:
     return list(lessons.values())
 
 
-class _Reader:
+class _LessonParser:
     def __init__(self, path: Path, facts: Facts, number: int) -> None:
         """The lesson has this `number` unless its front matter gives another."""
         self._path, self._facts, self._number = path, facts, number

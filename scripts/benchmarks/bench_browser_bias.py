@@ -81,7 +81,7 @@ def report(pairs: dict[str, list[tuple[float, float]]]) -> bool:
     met = bool(pairs)
     for name, rounds in pairs.items():
         watched, alone = map(geometric_mean, zip(*rounds, strict=True))
-        logs = [math.log(one / other) for one, other in rounds]
+        logs = [math.log(first / second) for first, second in rounds]
         bias, error = math.expm1(fmean(logs)), stdev(logs) / math.sqrt(len(logs))
         within = abs(bias) + 2 * error <= TARGET
         outcome = "met" if within else "MISSED" if abs(bias) > TARGET else "too few rounds to tell"

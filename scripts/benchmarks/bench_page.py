@@ -131,7 +131,7 @@ def longest_recording() -> tuple[Header, list[Step], Result]:
         path.write_bytes(gzip.decompress(packed.read_bytes()))
         header, *records, result = read_trace(path)
     assert isinstance(header, Header) and isinstance(result, Result)
-    return header, [one for one in records if isinstance(one, Step) and one.index], result
+    return header, [step for step in records if isinstance(step, Step) and step.index], result
 
 
 def start_server(options: argparse.Namespace) -> Timed:
@@ -180,7 +180,7 @@ def scrub(page: Page, session: CDPSession, steps: list[int], pause: float = 0) -
 def busy_ms(session: CDPSession) -> float:
     """The processor time that the page's main thread has used."""
     metrics = session.send("Performance.getMetrics")["metrics"]
-    return 1000 * next(one["value"] for one in metrics if one["name"] == "ThreadTime")
+    return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
 
 
 def report(name: str, values: list[float], target: float | None, flat: bool) -> bool:

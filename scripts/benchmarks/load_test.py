@@ -54,7 +54,7 @@ def crowd(room: Room, count: int, places: int) -> list[bool]:
         isinstance(ours, list) and ours == own for ours, own in zip(outcomes, alone, strict=True)
     )
     busy = sum(isinstance(ours, str) and "busy" in ours for ours in outcomes)
-    heard = [{secret for secret in secrets if secret in "".join(one.heard)} for one in visitors]
+    heard = [{word for word in secrets if word in "".join(visitor.heard)} for visitor in visitors]
     return [
         report(
             right + busy == count and right >= min(count, places) and not room.overlaps(),

@@ -195,6 +195,25 @@ def test_in_a_pipeline_with_a_datastore(tiny_folder, small_store):
     assert speculator.tokens == 11
 
 
+def test_a_drafter_that_does_not_declare_its_datastores_still_gets_them(tiny_folder, small_store):
+    found = set()
+
+    class Reading(rest_demo.Drafter):
+        def draft(self, tokens):
+            found.update(store.name for store in self.resources.stores)
+            return rest_demo.DraftTree()
+
+    writer = pipeline("text-generation", tiny_folder, max_new_tokens=3, do_sample=False)
+    writer("Hello", custom_generate=rest_demo.speculate(writer.tokenizer, Reading, small_store))
+    assert found == {"answers"}
+
+
+def test_a_drafter_file_may_be_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(UserError, match=f"no file {tmp_path}/mine.py"):
+        rest_demo.speculate(LETTERS, "~/mine.py")
+
+
 def test_a_wrong_kind_of_argument_points_to_speculate(tiny_folder):
     model, ours = network(), rest_demo.load_model(tiny_folder)
     for mistake in (

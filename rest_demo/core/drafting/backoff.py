@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from rest_demo.core.drafting.best_first import BestFirstDrafter
 from rest_demo.core.drafting.clues import Clue, Tail
-from rest_demo.core.drafting.corpus import Corpus
+from rest_demo.core.drafting.corpus import CorpusClues
 from rest_demo.core.drafting.drafter import Resources
 from rest_demo.core.drafting.weights import fitted
 
@@ -18,7 +18,7 @@ class BackoffDrafter(BestFirstDrafter):
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
-        self._corpus = Corpus(resources.stores, self.weights)
+        self._corpus = CorpusClues(resources.stores, self.weights)
 
     def note_end(self, tail: Tail) -> None:
         self._corpus.follow(tail)

@@ -6,7 +6,7 @@ from typing import ClassVar
 from rest_demo.core.drafting.best_first import BestFirstDrafter
 from rest_demo.core.drafting.clues import Clue, Source, Tail
 from rest_demo.core.drafting.context import Context
-from rest_demo.core.drafting.corpus import Corpus
+from rest_demo.core.drafting.corpus import CorpusClues
 from rest_demo.core.drafting.drafter import Resources
 from rest_demo.core.drafting.recycling import Recycler
 from rest_demo.core.drafting.tree import DraftTree
@@ -27,7 +27,7 @@ class BlendDrafter(BestFirstDrafter):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         self._context = Context(self.settings.max_suffix, self.weights)
-        self._corpus = Corpus(resources.stores, self.weights)
+        self._corpus = CorpusClues(resources.stores, self.weights)
         self._recycler = Recycler(self.settings.max_suffix, self.weights)
 
     def note_token(self, tail: Tail, token: int, in_prompt: bool) -> None:

@@ -14,7 +14,7 @@ _MARGIN = 0.75  # a datastore is asked if its mean match is within this many tok
 _SMOOTHING = 0.25  # the newest match's share in that mean
 
 
-class Corpus:
+class CorpusClues:
     """A run's datastores. Each is searched once a step, but only the best few at every node."""
 
     def __init__(self, stores: Iterable["Datastore"], weights: Weights) -> None:

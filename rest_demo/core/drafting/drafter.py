@@ -27,6 +27,17 @@ class Resources:
     draft_model: "Model | None" = None
     chains_only: bool = False  # the model checks one branch, so a tree is cut to its `best_chain`
 
+    @classmethod
+    def for_model(
+        cls,
+        model: "Model",
+        settings: Settings,
+        costs: CostCurve,
+        stores: Sequence["Datastore"],
+        draft_model: "Model | None" = None,
+    ) -> "Resources":
+        return cls(settings, costs, stores, model.vocabulary, draft_model, model.chains_only)
+
 
 class Drafter:
     """Guesses nothing, which is plain decoding. Subclass it, and override `draft`.

@@ -34,9 +34,7 @@ def run_race(
     if draft_model:
         yield from make_ready(draft_model)
     costs = calibration.calibrate(model).costs
-    resources = Resources(
-        request.settings, costs, stores, model.vocabulary, draft_model, model.chains_only
-    )
+    resources = Resources.for_model(model, request.settings, costs, stores, draft_model)
     with hardware.enough_memory(model.name):
         warm_up_lanes(model, request.drafters, resources, prompt)
     failures: Failures = {} if request.lanes_fail_alone else None

@@ -151,9 +151,7 @@ class Benchmark:
         if not self._recorded_for:
             return case
         model, costs = self._model, calibrate(self._model).costs
-        resources = Resources(
-            self._settings, costs, self._stores, model.vocabulary, chains_only=model.chains_only
-        )
+        resources = Resources.for_model(model, self._settings, costs, self._stores)
         sizes = [*dict.fromkeys([*self._comparison.sizes, USUAL_BUDGET])]
         trials = Comparison([], sizes).trials(self._recorded_for, resources)
         return with_choices(case, model, (trial.kind(trial.resources) for trial in trials))

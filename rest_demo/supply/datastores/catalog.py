@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from rest_demo.base.arguments import expect
 from rest_demo.base.errors import UserError
 from rest_demo.base.labels import Labelled, unused_label
 from rest_demo.base.progress import Progress, silent
@@ -25,12 +26,24 @@ from rest_demo.supply.datastores.shipped import (
 DEFAULTS = ("smollm2-answers", "stdlib")
 
 Source = str | os.PathLike[str] | Labelled
+Datastores = Iterable[Datastore | Source] | Datastore | Source | None  # as a program gives them
 
 # By absolute folder or repository, each with the stamp that its manifest had.
 _open: dict[str, tuple[Datastore, object]] = {}
 _locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 if hasattr(os, "register_at_fork"):  # the thread that holds a lock does not survive a fork
     os.register_at_fork(after_in_child=_locks.clear)
+
+
+def listed_datastores(function: str, given: Any) -> tuple[Datastore | Source, ...] | None:
+    """The `datastores` argument of a public function, which may be a single datastore."""
+    if given is None:
+        return None
+    listed = (
+        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    )
+    expect(function, "datastores", listed, Datastore | str | os.PathLike)
+    return listed
 
 
 def open_datastores(

@@ -11,10 +11,17 @@ from rest_demo.base.settings import Settings
 from rest_demo.core.drafting.drafter import Drafter, Resources
 from rest_demo.core.drafting.errors import DrafterError
 from rest_demo.core.drafting.registry import DRAFTERS, describe, methods
-from rest_demo.supply.drafters.from_file import DrafterFile
+from rest_demo.supply.drafters.from_file import DrafterFile, is_file_name
 
 _REHEARSED_TOKENS = 64
 FILES: dict[str, DrafterFile] = {}  # the file of each drafter that came from one
+
+
+def drafter_name(name_or_file: str, note: Callable[[str], None]) -> str:
+    """A name is passed on unchecked, and a `.py` file is run. Never pass what a visitor sent."""
+    if is_file_name(name_or_file):
+        return register_file(Path(name_or_file).expanduser(), note)
+    return name_or_file
 
 
 def register_file(path: Path, note: Callable[[str], None]) -> str:

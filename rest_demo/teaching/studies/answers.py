@@ -101,8 +101,7 @@ def resources_of(
     setup: Setup, settings: Settings, costs: CostCurve, stores: Sequence[Datastore] = ()
 ) -> Resources:
     """What a replayed drafter would have in a race, but for `stores` if any are given."""
-    model, stores = model_of(setup), stores or stores_of(setup)
-    return Resources(settings, costs, stores, model.vocabulary, chains_only=model.chains_only)
+    return Resources.for_model(model_of(setup), settings, costs, stores or stores_of(setup))
 
 
 def _stored(setup: Setup) -> Workload:

@@ -34,7 +34,7 @@ def batches(
     What `items` raises is raised after the items before it. Closing this closes `items`, once the
     item under way is made.
     """
-    reader = _Reader(items, urgent)
+    reader = _ReadAhead(items, urgent)
     # ZeroGPU finds whose quota to charge in Gradio's context variables.
     context = contextvars.copy_context()
     threading.Thread(target=context.run, args=[reader.read], name="run", daemon=True).start()
@@ -53,7 +53,7 @@ def batches(
         reader.wanted = False
 
 
-class _Reader(Generic[Item]):
+class _ReadAhead(Generic[Item]):
     def __init__(self, items: Iterable[Item], urgent: Callable[[Item], bool]) -> None:
         self._items, self._urgent = items, urgent
         self.unsent: deque[Item] = deque()

@@ -68,6 +68,6 @@ def test_a_prefill_or_a_wait_in_the_queue_does_not_stretch_the_tick(monkeypatch)
             clock.now += seconds
             yield item
 
-    reader = ticks._Reader(run(), urgent=lambda item: item == "status")
+    reader = ticks._ReadAhead(run(), urgent=lambda item: item == "status")
     reader.read()
     assert reader.step_seconds == 0.5
