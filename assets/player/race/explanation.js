@@ -8,6 +8,7 @@ const FEW_TOKENS = 24;
 const GOOD_YIELD = 1.5; // tokens per pass
 const DEAR_PASS = 1.3; // plain passes
 const SLOW_DRAFTING = 0.25; // of the lane's time
+const FEW_GUESSES = 0.25; // in a pass
 const SOURCES = new Map([
   ["datastore", "a datastore"],
   ["context", "the prompt and the answer itself"],
@@ -77,6 +78,11 @@ export function explain(run, speedup) {
     return {
       cause: `A short answer has little to repeat: ${hits}, so ${outcome}`,
       advice: "ask for a longer one, or give it a text to correct",
+    };
+  if (size === "auto" && guesses < FEW_GUESSES * steps.length)
+    return {
+      cause: `Few guesses were likely enough to be worth checking on this device: ${hits}, so ${outcome}`,
+      advice: easier,
     };
   if (temperature > 0.5)
     return {

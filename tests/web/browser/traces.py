@@ -124,6 +124,12 @@ def missing(steps, guesses=1, seconds=0.15, drafting=0.1, **settings):
     return trace
 
 
+def sparing():
+    """Only one step of forty has a guess."""
+    guessing = ([" b"], {"nodes": (node(-1, " no", "rejected"),)})
+    return build_trace(records([(["a"], {}), guessing, *[([" b"], {})] * 39]))
+
+
 def awkward():
     """Every piece of text in it is one that a careless page would mangle or run."""
     everything = "".join(AWKWARD)
