@@ -1,7 +1,7 @@
 """All of REST in one file, written to be read. Try `python -m rest_demo.reference "PROMPT"`.
 
 It is greedy, suits a Llama-like model, and imports nothing of ours. The rest of the package is a
-faster and more general version of it, and the tests hold the two to the same trees and text.
+faster and more general version of it, and tests check that both give the same trees and text.
 """
 
 import argparse
@@ -40,7 +40,7 @@ class Datastore:
 
 @dataclass
 class Trie:
-    count: int = 0  # of the continuations that pass through this node
+    count: int = 0  # how many continuations pass through this node
     children: dict[int, "Trie"] = field(default_factory=dict)
 
     def nodes(self, branch: Branch = ()) -> Iterator[tuple[Branch, int]]:
@@ -92,14 +92,14 @@ def verify(model: Any, cache: Any, text: list[int], tree: list[Branch]) -> list[
 
 
 def commit(cache: Any, text: list[int], tree: list[Branch], choices: list[int]) -> list[int]:
-    """4. Follow the tree while it holds the model's choice. The last choice is the bonus token."""
+    """4. Keep guesses while they equal the model's choice. Its last choice is the bonus token."""
     written: Branch = ()
     kept = list(range(len(text) - 1))  # rows of the KV cache
     while written in tree:
         node = tree.index(written)
         kept.append(len(text) - 1 + node)
         written = (*written, choices[node])
-    for layer in cache.layers:  # forget the rejected nodes: [1, heads, rows, head size]
+    for layer in cache.layers:  # drop rejected nodes; shapes are [1, heads, rows, head size]
         layer.keys, layer.values = layer.keys[:, :, kept], layer.values[:, :, kept]
     return list(written)
 

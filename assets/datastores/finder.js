@@ -105,7 +105,7 @@ export function mount({ element, props, watch, trigger }) {
     results.hidden = !found.count && !found.nodes.length;
     next.hidden = passages.hidden = !found.count;
     const basis = found.counted
-      ? `Of ${whole(found.counted)}. Pick one to go on.`
+      ? `Out of ${whole(found.counted)}. Pick a token to add it to the phrase.`
       : "Nothing follows: the document ends.";
     put(
       next,

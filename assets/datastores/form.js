@@ -198,8 +198,7 @@ export function createForm(send, dropZone) {
     const skipped = store.skipped
       ? ` It leaves out ${count(store.skipped, "file")}: see “What was read”.`
       : "";
-    const left =
-      files.length || boxes.text.value.trim() ? " What you gave meanwhile is still here to build." : "";
+    const left = files.length || boxes.text.value.trim() ? " What you added meanwhile is not built yet." : "";
     say("ds-done", `Built ${store.name} from ${count(store.documents, "document")}.${skipped}${left}`);
     if (droppedMeanwhile && files.length && !boxes.text.value.trim()) element.requestSubmit();
   }

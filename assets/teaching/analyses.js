@@ -138,7 +138,7 @@ function trieOrRandom({ corpora }) {
   const [own, packages] = corpora.map(
     ({ trie_over_random: { value, low, high } }) => `${gain(value)} (${gain(low)} to ${gain(high)})`,
   );
-  const reading = `Against eight continuations drawn from the same matches, the trie gives ${own} on the model’s own text, ${packages} on the packages, and ${gain(PAPER.trie / PAPER.random)} in the paper. Brackets hold paired 95% intervals.`;
+  const reading = `Compared with eight random continuations of the same matches, the trie gives ${own} on the model’s own text, ${packages} on the packages, and ${gain(PAPER.trie / PAPER.random)} in the paper. Brackets hold paired 95% intervals.`;
   return { plot, reading };
 }
 

@@ -37,7 +37,7 @@ export function createDraws({ onPaper }) {
   const reading = el(
     "p",
     { class: "rt-reading" },
-    "A bar shows how often a token was drawn. A dark mark is the model’s probability, with the range that chance allows.",
+    "A bar shows how often a token was drawn. A dark mark is the model’s probability, with the range of random error.",
   );
   let [data, guess, shown, timer] = [null, 0, onPaper ? Infinity : 0, null];
 

@@ -26,7 +26,7 @@ const METHODS = {
     name: "Draft model",
     source: ["Leviathan et al., 2023", "https://arxiv.org/abs/2211.17192"],
     from: "A small model, which takes a pass for each guess",
-    needs: "A small model with the same tokens",
+    needs: "A small model with the same vocabulary",
     shape: "One branch",
     mind: "Guesses new text, but drafting is slow",
     lacking: "model",
@@ -64,7 +64,7 @@ const METHODS = {
     from: "A few layers that guess a whole block in one pass",
     needs: "Layers trained for this model",
     shape: "One long branch",
-    mind: "Drafts fast, but gives much to check",
+    mind: "Drafts fast, but has many guesses to check",
     lacking: "training",
   },
 };

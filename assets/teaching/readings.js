@@ -23,7 +23,7 @@ export const CURVES = {
       if (winners.length > 1)
         return `The paper’s rule does equally well on ${names}, with at most ${best} tokens per pass.`;
       const [{ points }] = winners;
-      const where = figure(points.at(-1)) === best ? "" : " from a part of it";
+      const where = figure(points.at(-1)) === best ? "" : " when only part of it is used";
       const growth = (points.at(-1)[0] / points.at(-2)[0]).toFixed(0);
       return `The paper’s rule does best on ${names}, with ${best} tokens per pass${where}. At the end of that line, ${growth} times as much text ${change(points.at(-2), points.at(-1))}.`;
     },

@@ -27,7 +27,7 @@ class DatastoreInfo:
     name: str
     fingerprint: str
     tokens: int
-    private: bool = False  # a user's own, so a trace keeps only the passages of its guesses
+    private: bool = False  # a user's own datastore: a trace keeps only the guesses' passages
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Header:
     prompt: str
     prompt_ids: tuple[int, ...]
     settings: Settings
-    drafters: tuple[str, ...]  # the lanes; the first is the run's own
+    drafters: tuple[str, ...]  # one for each lane; the first lane's answer is the run's answer
     model: ModelInfo
     hardware: str
     datastores: tuple[DatastoreInfo, ...]
-    # By lane; None in a trace that does not say.
+    # Each lane's drafter. It is None for a trace that was saved without this field.
     methods: dict[str, Method] | None = field(default=None, hash=False)
     messages: tuple[Message, ...] = ()  # the conversation, `prompt` last; empty if it is alone
     # The start of the answer, if this run goes on from one that was cut off. It ends `prompt_ids`.
@@ -67,8 +67,8 @@ class Node:
     # Any name. Ours are datastore, context, earlier (a turn), recycled (top choices) and model.
     source: str
     datastore: str | None  # its name, when the source is a datastore
-    match: int  # length of the suffix, up to the parent, after which the source had this token
-    count: int  # how often it had it
+    match: int  # how many tokens matched in the source, just before this token
+    count: int  # how often this token followed that match
     estimate: float  # the drafter's chance that the whole path up to here is accepted
     fate: Fate
     p: float | None = None  # the model's probability, given the path; tempered when sampling
@@ -106,7 +106,7 @@ class Match:
     suffix: tuple[str, ...]  # the text of each token
     source: str  # the datastore's name, or "context"
     count: int
-    rows: tuple[Row, ...] = ()  # around the hits; the context has no ranks, so they are positions
+    rows: tuple[Row, ...] = ()  # hits and their neighbours; in the context, a rank is a position
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Step:
     index: int
     root: str  # the text of the last token before this step
     tokens: tuple[int, ...]  # accepted drafts, then the bonus token unless the text ended first
-    pieces: tuple[str, ...]  # the text that each completes: "" for half a character or an end token
+    pieces: tuple[str, ...]  # each token's text; "" for half a character or an end token
     accepted: int
     seconds: Seconds
     clock: float  # this lane's seconds so far, prefill included
@@ -145,7 +145,7 @@ class Step:
     # For each of `tokens`, the model's top choices, and the token itself if it is not among them.
     choices: tuple[tuple[Choice, ...], ...] = ()
     passages: tuple[Passage, ...] = ()
-    # How many of `tokens` are thinking. If any is, so is all that the lane wrote before it.
+    # How many of the first `tokens` are thinking. If any are, all earlier steps were thinking too.
     thinking: int = 0
 
     @property
@@ -159,7 +159,7 @@ class Verdict:
 
     kind: Literal["identical", "near_tie", "different_draw", "mismatch"]
     message: str
-    position: int | None = None  # of the first token that differs, or in a mismatch is wrong
+    position: int | None = None  # the first differing token; in a mismatch, the first wrong one
     gap: float | None = None  # between the two tokens' logits
 
 

@@ -13,7 +13,7 @@ from rest_demo.model import hardware
 from rest_demo.model.rows import ancestry, row
 from rest_demo.model.runner import Cache, Runner
 
-# A long prefill goes in pieces, since its mask grows with the square, and Stop waits for a piece.
+# A long prompt is read in chunks. That keeps the mask small, and Stop can act between chunks.
 _CPU_CHUNK, _GPU_CHUNK = 240, 1024
 
 
@@ -21,7 +21,7 @@ class TokenSequence:
     def __init__(self, runner: Runner, device: torch.device, cache: Cache | None = None) -> None:
         self._runner, self._device = runner, device
         self._cache = cache or runner.new_cache()
-        self._root = 0  # the place in the cache, and the position, of the last tree's root
+        self._root = 0  # the last tree's root: its index in the cache, which is also its position
 
     @property
     def length(self) -> int:
@@ -52,7 +52,7 @@ class TokenSequence:
     def verify(
         self, unread: Sequence[int], tokens: Sequence[int], parents: Sequence[int]
     ) -> Tensor:
-        """One pass over a tree whose root is the last unread token.
+        """One pass over a tree. `unread` is the text that the cache lacks, and ends in the root.
 
         Returns the logits after the root and after each node: [1 + nodes, vocabulary].
         """
@@ -66,7 +66,7 @@ class TokenSequence:
 
     @torch.inference_mode()
     def keep(self, path: Sequence[int]) -> None:
-        """Forget the last tree, but for its root and these nodes."""
+        """Drop the last tree from the KV cache, except for its root and the nodes of `path`."""
         self._cache.keep(self._root + 1, [self._root + row(node) for node in path])
 
     @torch.inference_mode()

@@ -44,7 +44,7 @@ export function raceLink({ turns, shown }, { position, typed, usual, showsRecord
   const lacks = [
     at < 0 && "It holds the prompt and the settings as typed, and not the race on show.",
     at > 0 && `A link cannot carry replies, so it asks for turn 1, and not for turn ${at + 1}.`,
-    at === 0 && turns[0].wentOn && "A link cannot carry Go on, so it asks for the whole answer in one race.",
+    at === 0 && turns[0].wentOn && "A link cannot continue an answer, so it races the whole answer at once.",
     uploads.length > 0 && `A link cannot carry your own ${uploads.join(", ")}, so its guesses will differ.`,
   ].filter((note) => note !== false);
   if (lacks.length) return { fields: fieldsOf(form), notes: [...lacks, `It names no step. ${SEND_A_FILE}`] };

@@ -21,7 +21,7 @@ export function createReply(playback, conversation) {
   // Each of these is about to be disabled or hidden, so the keyboard's focus moves to the box.
   const button = (name, title, act, text) =>
     el("button", { type: "button", class: name, title, onclick: (event) => press(event, act) }, text);
-  const send = button("rp-send", "Race an answer to this, after all the turns so far", reply, "Reply");
+  const send = button("rp-send", "Add this message to the conversation, and race the answer", reply, "Reply");
   const repeat = button("rp-repeat", "Replace the last turn, with the settings as they now are", () =>
     conversation.ask("repeat"),
   );

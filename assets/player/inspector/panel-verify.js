@@ -15,7 +15,7 @@ export function verifyPanel(body, _, header) {
   const hint = el(
     "p",
     { class: "rp-hint" },
-    "A filled cell: this row’s token sees that column’s. The first row is the root. Green rows were kept, red ones rejected.",
+    "A filled cell means that the row’s token reads the column’s. The first row is the root. Green rows were kept, red ones rejected.",
   );
   put(
     body,
@@ -31,7 +31,7 @@ export function verifyPanel(body, _, header) {
       choices,
       step.choices.length
         ? drawChoices(step, picked)
-        : el("p", { class: "rp-hint" }, "This trace keeps none for this step."),
+        : el("p", { class: "rp-hint" }, "No top choices were saved for this step."),
     );
     if (!step.index) return "the prefill: one pass over the whole prompt";
     return step.nodes.length

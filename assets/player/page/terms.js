@@ -44,7 +44,7 @@ export const TERMS = {
   distribution: "The chance that the model gives to each possible answer.",
   greedy: "The model always takes its likeliest token, so a prompt always gets the same answer.",
   temperature:
-    "How much chance goes into choosing each token. At 0 there is none, and higher is more varied.",
+    "How random the choice of each token is. At 0 the likeliest is always taken, and higher is more varied.",
   coupled: "Both lanes use the same random numbers, so they write the same text even when sampling.",
   rejection:
     "The textbook rule for sampling: a coin decides each guess. The text may differ, but every token keeps its probability.",

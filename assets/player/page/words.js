@@ -48,7 +48,7 @@ export function modelLine({ name, dtype, device, weight_bits: bits, graphs }) {
 
 export const ROUNDED = "Rounded weights: another model";
 export const ROUNDED_HELP =
-  "Its weights were rounded, so it can write another text than the published model. Every lane uses the same weights.";
+  "Its weights were rounded, so its text can differ from the published model’s. Every lane uses the same weights.";
 
 /** Whether this step's drafter looks its guesses up, so that having no match means something. */
 export function looksUp(step, methods) {

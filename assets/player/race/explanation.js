@@ -95,9 +95,9 @@ export function explain(run, speedup) {
 /** The lanes of a race that ended early are at different tokens, so its figures do not divide. */
 function unfinished({ own, plain }, speedup) {
   if (!own.steps.length) return "The race ended before the first token";
-  if (speedup == null) return "The race ended early, with no speedup to give";
+  if (speedup == null) return "The race ended early, so there is no speedup";
   const both = count(Math.min(own.totals.at(-1), plain.totals.at(-1)), "token");
-  return `The race ended early, so the speedup is only that of the ${both} that both lanes wrote`;
+  return `The race ended early, so the speedup covers only the ${both} that both lanes wrote`;
 }
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);

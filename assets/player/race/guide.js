@@ -127,7 +127,7 @@ function comment(stop, { own, plain }, step) {
       return "The pass tells what the model wants after every guess at once, and a guess that agrees is accepted.";
     case "commit":
       return step.tokens.length > 1
-        ? `Plain decoding needs ${count(step.tokens.length, "pass", "passes")} for as many.`
+        ? `Plain decoding needs ${count(step.tokens.length, "pass", "passes")} for the same tokens.`
         : "So even a step with no right guess keeps up with plain decoding, pass for pass.";
     default:
       return [

@@ -75,7 +75,7 @@ export async function openWorkbench(element, { stages, targets, rivals, callSeco
   const resetButton = button("Start again", "Put your code aside, and bring the starter back", () =>
     switchTo(stage.starter),
   );
-  const restoreButton = button("Bring it back", "Your present code is put aside in its place", () =>
+  const restoreButton = button("Bring it back", "Swap your present code for the earlier code", () =>
     switchTo(earlier().at(-1) ?? stage.starter),
   );
   const downloadButton = button("Download", "Save this file, and any that it imports", download);

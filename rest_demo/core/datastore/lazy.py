@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 class LazyStores(Sequence["Datastore"]):
-    """A sequence of datastores that are opened when it is first read."""
+    """A list of datastores, which are not opened until the list is first read."""
 
     def __init__(self, open_stores: Callable[[], Iterable["Datastore"]]) -> None:
         self._open_stores = open_stores

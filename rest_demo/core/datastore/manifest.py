@@ -35,7 +35,7 @@ class ShardInfo:
     nbytes: int
     tokens: int
     documents: int
-    distinct: int  # different tokens
+    distinct: int  # how many different tokens occur
 
     @property
     def file(self) -> str:

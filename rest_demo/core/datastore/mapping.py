@@ -1,8 +1,8 @@
 """A file that is mapped into memory, and that another program may overwrite.
 
 Reading a mapped file that was cut short kills the process, and `cp` cuts a file short before it
-fills it. So every search first asks whether the file has changed. That leaves the moment between
-the question and the read, which a lease closes on Linux: the writer waits until we let go.
+fills it. So every search first asks whether the file has changed. It could still change between
+the check and the read. On Linux a file lease prevents that: a writer must wait until we let go.
 Windows does not let anyone cut a mapped file short.
 """
 
@@ -20,8 +20,8 @@ if sys.platform == "linux":
     import fcntl
 
 _POLL_SECONDS = 0.5
-_GRACE_SECONDS = 1.0  # for a search that is under way to end
-_SAFE_SECONDS = 0.1  # a lease that no writer waits for is good for this long, well within the grace
+_GRACE_SECONDS = 1.0  # how long a search that is under way gets to finish
+_SAFE_SECONDS = 0.1  # with no writer waiting, skip checks for this long; far less than the grace
 
 
 class MappedFile:
@@ -29,8 +29,8 @@ class MappedFile:
         with path.open("rb") as file:
             self.data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             self.descriptor = os.dup(file.fileno())
-        weakref.finalize(self, os.close, self.descriptor).atexit = False  # the watcher runs on
-        self.is_wanted = False  # by a program that waits to write it
+        weakref.finalize(self, os.close, self.descriptor).atexit = False  # the watcher needs it
+        self.is_wanted = False  # whether another program is waiting to write the file
         self._stamp, self._safe_until = self._read_stamp(), 0.0
         self._leased = _take_lease(self.descriptor)
         if self._leased:

@@ -65,7 +65,7 @@ class Shard:
         return Shard, (self.info, bytes(self._data), self._vocabulary)
 
     def narrow(self, low: int, high: int, depth: int, tokens: Sequence[int]) -> tuple[int, int]:
-        """Of rows low..high, which all start with tokens[:depth], those that start with tokens."""
+        """Narrow low..high to the rows that start with `tokens`. All start with tokens[:depth]."""
         rows, text = self.rows, self.text
         for token in tokens[depth:]:
             code = token + 1

@@ -16,9 +16,9 @@ from rest_demo.base.errors import UserError
 from rest_demo.core.datastore.manifest import DamagedError, Manifest, ShardInfo, read_manifest
 from rest_demo.core.datastore.shard import Shard, ShardBuilder, open_shard
 
-# A mapping holds a file open, which a small shard is not worth.
+# A smaller shard is read into memory, because mapping it would keep a file open for little gain.
 _MAP_SHARD_FROM_BYTES = 2**20
-# A datastore that others may write is read whole up to this size, so that a run can go on.
+# Up to this size, a datastore that others may overwrite is read into memory, where it is safe.
 MAX_READ_BYTES = 500 * 10**6
 
 
@@ -37,7 +37,7 @@ class Occurrence:
 
     rank: int  # the row, counted through all shards
     position: int  # where its suffix starts, counted through all shards
-    hit: bool  # whether `match` is the phrase; if not, it is a neighbouring row's start
+    hit: bool  # whether this row starts with the phrase, or is only a neighbour of such rows
     document: str
     before: tuple[int, ...]
     match: tuple[int, ...]
@@ -139,10 +139,10 @@ class Datastore:
         return Hits(len(tokens), count, ranges)
 
     def longest_suffix(self, tokens: Sequence[int], shortest: int) -> Hits:
-        """The hits of the longest suffix of `tokens` that occurs, if it has `shortest` tokens.
+        """The hits of the longest suffix of `tokens` that occurs, of `shortest` tokens or more.
 
-        Where a suffix occurs, its shorter ones do too. So a shard that lacks the longest so far
-        is done with after one search, and most shards take no more.
+        A shard that lacks a suffix lacks every longer one too. So each shard is first searched
+        for the longest suffix found so far, and most shards need only that one search.
         """
         best = Hits(shortest, 0, [])
         for shard in self._shards:
@@ -161,7 +161,7 @@ class Datastore:
         return best
 
     def next_tokens(self, hits: Hits, limit: int) -> dict[int, int]:
-        """How often each token follows, over at most `limit` occurrences at an even stride.
+        """How often each token follows the phrase, in at most `limit` evenly spaced occurrences.
 
         The first `limit` rows would not do: they are the ones followed by the lowest token ids.
         """

@@ -1,6 +1,6 @@
 """Which guesses to keep. Every rule writes text with exactly the model's own distribution.
 
-Each takes the logits of a tree pass, [1 + nodes, vocabulary], and walks down from the root.
+Each rule takes the logits of a tree pass, [1 + nodes, vocabulary], and walks down from the root.
 """
 
 from dataclasses import dataclass, field
@@ -51,7 +51,7 @@ def greedy(tree: DraftTree, logits: Tensor) -> Acceptance:
 def coupled(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampler) -> Acceptance:
     """The greedy walk, with each token drawn just as plain decoding would draw it."""
     paths = tree.paths()
-    # Processors may keep a state, so they see only the rows that become text, and in order.
+    # Logits processors may keep state, so they must see only the rows that become text, in order.
     if _reading_waits(logits) and not sampler.processors:  # draw for all rows, and read once
         drawn = sampler.choose(logits, [[*tokens, *branch] for branch in paths])
         return Acceptance(*tree.walk(lambda path: drawn[last_row(path)]))
@@ -71,7 +71,7 @@ def rejection(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampl
         p = sampler.distribution(logits[row(node), None], [history])[0].cpu()
         for child in children:
             token, q = tree.nodes[child].token, tree.nodes[child].proposal
-            if q is None:  # a retrieved token is a draw from a q that is certain of it
+            if q is None:  # a retrieved guess was not drawn at random, so its q is 1
                 q = torch.zeros_like(p)
                 q[token] = 1
             chance = min(1.0, float(p[token] / q[token]))
@@ -92,7 +92,7 @@ def rejection(tree: DraftTree, logits: Tensor, tokens: list[int], sampler: Sampl
 
 
 def _reading_waits(logits: Tensor) -> bool:
-    """Each read from a GPU waits for it, whereas a CPU does best to skip the rows not reached."""
+    """True on a GPU, where each read waits, so it is faster to read all rows at once."""
     return logits.device.type != "cpu"
 
 

@@ -31,24 +31,24 @@ class Output(Protocol):
         """How many more tokens may be written."""
 
     def extend(self, tokens: list[int]) -> list[str]:
-        """Add tokens until the answer ends. Returns a piece of text for each token that it took."""
+        """Add tokens, stopping if the answer ends. Returns a piece of text for each one added."""
 
 
 @dataclass(frozen=True)
 class Pass:
-    """What one step did, in tensors. `tracing/recorder.py` makes a `Step` of it, off the clock."""
+    """The raw result of one step. `tracing/recorder.py` turns it into a `Step`, off the clock."""
 
     tree: DraftTree
     logits: Tensor  # [1 + nodes, vocabulary]
     accepted: Acceptance
-    pieces: list[str]  # one for each token that the text took
+    pieces: list[str]  # the text of each token that was written
     seconds: Seconds
 
 
 def run_passes(
     model: Model, sequence: TokenSequence, drafter: Drafter, text: Output, sampler: Sampler
 ) -> Generator[Pass, None, None]:
-    """Write `text` to its end. `sequence` is empty, or holds a start of the prompt."""
+    """Run passes until the answer ends. `sequence` is empty, or holds a prefix of the prompt."""
     yield prefill(model, sequence, drafter, text, sampler)
     while not text.finish_reason:
         yield step(model, sequence, drafter, text, sampler)

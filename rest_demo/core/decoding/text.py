@@ -39,8 +39,8 @@ class Text:
             if self.thinking_end == len(self.tokens):
                 self.begun_thinking = self._stops.without_marks(self._written)
         self.begun_text = self._stops.without_marks(self._written)
-        # Both count characters of `_written`. What may begin a stop string is held back, unless
-        # the earlier run has shown it.
+        # Both are offsets into `_written`. Text that may be the start of a stop string is not
+        # shown yet, unless the earlier run has already shown it.
         self._shown, self._cleared = len(self._written), self._stops.cleared(self._written, 0)
 
     @property
@@ -51,14 +51,14 @@ class Text:
 
     @property
     def answer(self) -> tuple[int, ...]:
-        """The new tokens, less any that reach into a stop string."""
+        """The new tokens, without any that overlap a stop string."""
         new = self.tokens[self._start :]
         if self.finish_reason == "stop":
             new = new[: sum(end <= len(self._written) for end in self._ends)]
         return tuple(new)
 
     def extend(self, tokens: list[int]) -> list[str]:
-        """Add tokens until the answer ends. Returns the text that each one added lets us show."""
+        """Add tokens, stopping if the answer ends. Returns the new text to show after each one."""
         pieces = []
         for token in tokens:
             if self.finish_reason:

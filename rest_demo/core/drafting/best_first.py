@@ -1,4 +1,4 @@
-"""Growing a tree from clues, the likeliest node first. `backoff`, `lookup` and `blend` all do.
+"""Growing a tree from clues, the likeliest node first, as `backoff`, `lookup` and `blend` do.
 
 Each node is looked up afresh, so a branch can leave one source and go on in another.
 """
@@ -16,25 +16,25 @@ from rest_demo.core.drafting.weights import Weights
 from rest_demo.model.rows import ROOT
 
 # All chosen by hand.
-# The chance expected of a node's best child, until it is looked up. Most leaves never are.
+# The assumed chance of a node's best child before any lookup. It spares most leaves a lookup.
 _CHILD_PRIOR, _CHILD_PRIOR_IN_A_COPY = 0.5, 0.8
-_COPY_MATCH = 3  # a node that matched this many tokens is in a copy
+_COPY_MATCH = 3  # a match of this many tokens suggests that the model is copying a passage
 _TIMED_NODES = 4  # a smaller tree says little about the time that a node takes
-_TIME_SMOOTHING = 0.1  # the newest tree's share in the mean of that time
-_FIRST_NODE_SECONDS = 1e-4  # lets that mean leave zero
+_TIME_SMOOTHING = 0.1  # the newest tree's weight in the running mean of the time per node
+_FIRST_NODE_SECONDS = 1e-4  # the mean starts at zero, and could not grow without this allowance
 
 _UNKNOWN = -1  # the rank of a child whose parent has not been looked up
 
 
 class BestFirstDrafter(Drafter):
-    """A subclass gives its `weights`, and the `clues` of its sources."""
+    """A subclass sets `weights`, and overrides `clues` to ask its sources."""
 
     weights: ClassVar[Weights]
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         self.mixture = Mixture(self.weights, self.settings)
-        self._forecasts: dict[tuple[Tail, int], Forecast] = {}  # the last tree's, to learn from
+        self._forecasts: dict[tuple[Tail, int], Forecast] = {}  # the last tree's, for `learn`
         self._read = 0  # how many tokens of the text have been taken in
         self._node_seconds = 0.0
         self.waited_seconds = 0.0  # time in a draft model, which is left out of the cost per node
@@ -50,7 +50,7 @@ class BestFirstDrafter(Drafter):
         """Called after those tokens, with the tail that the text now ends in."""
 
     def credited(self, support: dict[Source, float]) -> Source:
-        """The source to name on a node, given the votes that each cast for its token."""
+        """The source to name on a node, given each source's votes for the node's token."""
         return max(support, key=support.__getitem__)
 
     def start(self, tokens: list[int]) -> None:
@@ -73,7 +73,7 @@ class BestFirstDrafter(Drafter):
         nodes: list[DraftNode] = []
         branches: dict[int, Tail] = {ROOT: ()}  # the tokens from the root down to each node
         estimates = {ROOT: 1.0}  # the chance that each node is accepted
-        forecasts: dict[int, Forecast] = {}  # of each node's children
+        forecasts: dict[int, Forecast] = {}  # what may follow each node
         # For each parent, the best child not yet in the tree: (minus its estimate, parent, rank).
         queue = [(-1.0, ROOT, _UNKNOWN)]
         while queue and sizer.wants(-queue[0][0]):
@@ -114,7 +114,7 @@ class BestFirstDrafter(Drafter):
         return forecast
 
     def _node(self, parent: int, token: int, votes: list[Vote], estimate: float) -> DraftNode:
-        """Credit one source with the token, and quote that source's most exact clue."""
+        """Credit one source with the token, and report its first clue that has the token."""
         support: dict[Source, float] = {}
         first_clues: dict[Source, Clue] = {}
         for clue, weight in votes:

@@ -13,7 +13,7 @@ from rest_demo.core.drafting.tree import DraftTree
 from rest_demo.core.drafting.weights import fitted
 from rest_demo.model.rows import Choices
 
-_SURE_MATCH = 6  # after so long a match in the context, with one follower, no other source is asked
+_SURE_MATCH = 6  # a context match this long, with only one follower, needs no other source
 
 
 class BlendDrafter(BestFirstDrafter):

@@ -1,8 +1,8 @@
 """Clues: what one source knows of the next token.
 
-There are three sources, in `corpus.py`, `context.py` and `recycling.py`. Each is shown a tail,
-which is the last tokens of the text and of a branch, and answers with a few clues. Their sizes
-and lengths were chosen by hand. `weights.json` is fitted with them, so refit after a change.
+There are three sources, in `corpus.py`, `context.py` and `recycling.py`. Each is given a tail:
+the last tokens of the text, including any guesses down to a node. It returns a few clues. The
+sources' constants were chosen by hand. `weights.json` depends on them, so refit after a change.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from math import log
 from rest_demo.core.drafting.weights import Features, Weights, mass
 
 Tail = tuple[int, ...]
-SAMPLE = 24  # the most followers in one clue
-CLUES = 2  # from a text: its longest match, and the next longest that has more occurrences
+SAMPLE = 24  # the most followers (tokens that came next) in one clue
+CLUES = 2  # clues per text: the longest match, and the next longest that occurs more often
 _LONG_COPY = 16  # tokens
 
 
@@ -22,7 +22,7 @@ class Source:
 
     name: str
     datastore: str | None = None
-    trust: float = 1.0  # scales its clues, and follows how well they predict this text
+    trust: float = 1.0  # multiplies its clues' votes, and rises when they predict this text well
 
 
 @dataclass(slots=True)
@@ -40,7 +40,7 @@ class Clue:
 
 
 class Counting:
-    """Makes the clues of one text, from counts of what followed a suffix there."""
+    """Makes one source's clues, from counts of the tokens that followed a suffix."""
 
     def __init__(self, source: Source, weights: Weights) -> None:
         self._source, self._weights = source, weights["kinds"]

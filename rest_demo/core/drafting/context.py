@@ -14,7 +14,7 @@ class Context:
         self._counting = Counting(self.source, weights)
         self._lengths = sorted({min(length, max_suffix) for length in (*_LENGTHS, max_suffix)})
         self._after: dict[Tail, dict[int, int]] = {}
-        # A model that quotes its prompt keeps to it for longer than one that repeats itself.
+        # These n-grams get their own weights: a model copies its prompt for longer than its answer.
         self._in_prompt: set[Tail] = set()
 
     def add(self, tail: Tail, token: int, in_prompt: bool) -> None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _MOST_ASKED = 3  # datastores
 _MARGIN = 0.75  # a datastore is asked if its mean match is within this many tokens of the best
-_SMOOTHING = 0.25  # the newest match's share in that mean
+_SMOOTHING = 0.25  # the newest match's weight in that running mean
 
 
 class CorpusClues:
@@ -55,7 +55,7 @@ class _Search:
         for length in range(1, len(tail) + 1):
             suffix = tail[-length:]
             if suffix not in self._hits:
-                prefix = suffix[:-1]  # usually the parent node's search, which narrows this one
+                prefix = suffix[:-1]  # the parent's hits, if known, narrow this search
                 if suffix in self._absent or prefix in self._absent:
                     break
                 hits = self._store.find(suffix, self._hits.get(prefix))

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _PRIOR_RATE = 0.75  # the acceptance rate that a run begins with
 _PRIOR_TRIALS = 12  # that rate weighs as much as this many observed tokens
 _DECAY = 0.98  # old counts fade at each step, so a draft model that was given up is tried again
-# An unsure draft model is wrong more often. A token's chance is the acceptance rate to a power,
-# which falls from the first of these to the second as the draft model's confidence goes to 1.
+# An unsure draft model is wrong more often, so a token's chance is `rate ** power`. The power
+# falls from _POWER_UNSURE to _POWER_SURE as the draft model's confidence goes from 0 to 1.
 _POWER_UNSURE, _POWER_SURE = 2.2, 0.1
 
 
@@ -45,8 +45,8 @@ class DraftModel:
     def logits_after(self, tokens: list[int], guesses: Sequence[int] = ()) -> "Tensor":
         """The logits after the text and some guesses: [1, the large model's vocabulary].
 
-        The draft model may lack a few added tokens. It never guesses those, and reads its own
-        last token in their place, which can only make its guesses worse.
+        The draft model may lack a few added tokens. It never guesses those, and reads its highest
+        token id in their place. That may spoil a guess, but cannot change the output.
         """
         text = [*tokens, *guesses]
         known = shared_start(self._text, text[:-1])
@@ -115,6 +115,6 @@ class ModelDrafter(Drafter):
         """
         sampler = self._model.sampler
         if sampler.greedy or self.settings.acceptance == "coupled":
-            return sampler.choose(logits, [text])[0], None  # with the model's own noise
+            return sampler.choose(logits, [text])[0], None  # same noise as the large model
         q = sampler.distribution(logits, [text])[0].cpu()
         return sampler.draw(q, len(text), f"draft {start}"), q

@@ -1,4 +1,4 @@
-"""What every drafter is. A drafter lives for one run, so no run changes the next."""
+"""The base class of all drafters. A drafter lives for one run, so no run changes the next."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

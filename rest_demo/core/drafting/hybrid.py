@@ -1,8 +1,8 @@
 """Retrieval where it is sure, and a draft model where it is not, in one tree.
 
-The tree grows as `blend`'s does. At a node whose next token retrieval cannot tell, and that is
-likely to be reached, the draft model runs a pass. That pass also reads the retrieved tokens above
-the node, which thereby cost no pass of their own.
+The tree grows as `blend`'s does. The draft model runs a pass at a node if the node is likely to
+be accepted and retrieval is unsure what follows it. That pass also reads the retrieved tokens
+above the node, so those tokens need no passes of their own.
 """
 
 import time
@@ -19,8 +19,8 @@ from rest_demo.model.rows import WHOLE, Choices
 
 # All chosen by hand. They only decide where the draft model is asked.
 _HIT_RATE = 0.75  # how often the best guess is right, once the draft model has been asked
-_USUAL_PRICE = 0.12  # of a draft pass, in plain steps. Trees of a fixed size use no timing.
-_DRAFTED = 4  # how many of each side's likeliest tokens are candidates
+_USUAL_PRICE = 0.12  # a draft pass's cost in plain steps, assumed when the tree size is fixed
+_DRAFTED = 4  # how many candidates retrieval and the draft model each offer
 
 
 class HybridDrafter(BlendDrafter):
@@ -67,7 +67,7 @@ class HybridDrafter(BlendDrafter):
 def candidates(
     retrieved: Forecast, choices: Choices, pick: int, temperature: float
 ) -> dict[int, Features]:
-    """The tokens that either side offers. `pick` is the one that the draft model would write."""
+    """The tokens that retrieval or the draft model offers. `pick` is the draft model's choice."""
     retrieval = {token: chance for chance, token in retrieved.chances}
     found: dict[int, Features] = {}
     for token in dict.fromkeys([pick, *list(choices)[:_DRAFTED], *list(retrieval)[:_DRAFTED]]):

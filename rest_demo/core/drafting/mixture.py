@@ -1,8 +1,8 @@
 """From clues to the chance of each next token.
 
 Every clue votes for its followers, with a weight that depends on its features. The tokens with
-most votes are the candidates, which then gain or lose by features of their own. Both sets of
-weights are fitted to what the model goes on to write. A mass is a probability that has not yet
+most votes are the candidates. Each candidate's score is then adjusted, for example if the token was
+just written. All weights are fitted to real answers. A mass is a probability that has not yet
 been divided by the total.
 """
 
@@ -16,7 +16,7 @@ from rest_demo.model import noise
 
 # Chosen by hand. The weights are fitted with these in place, so refit after changing one.
 _CANDIDATES = 8  # the most children that a node is offered
-_CANDIDATES_WITH_NOISE = 24  # known noise can lift a token from far down
+_CANDIDATES_WITH_NOISE = 24  # known sampling noise can make an unlikely token win
 _LEARNING_RATE = 0.2  # how far one written token moves the log of a source's trust
 _UNSEEN_RATE = 0.15  # the same for the log of the unseen mass
 _SCALE_LIMIT = 12  # both stay between 1/12 and 12 times their fitted values
@@ -44,7 +44,7 @@ class Mixture:
         # The weights of a candidate's features, in the order in which `forecast` applies them.
         self._power, self._per_share, in_mind, repeat, self._per_noise = weights["token"]
         self._mind_boost, self._repeat_boost = exp(in_mind), exp(repeat)
-        self.in_mind: dict[int, int] = {}  # tokens that the model expects soon, with their shares
+        self.in_mind: dict[int, int] = {}  # tokens expected soon, from `Recycler.in_mind`
         # The mass of all tokens that no clue has. It grows as the text gets more random.
         self._fitted_unseen = exp(weights["unseen"] * self.temperature)
         self.unseen_scale = 1.0  # below 1, this text has been easier to guess than most

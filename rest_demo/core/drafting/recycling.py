@@ -1,4 +1,4 @@
-"""Clues from what the model has already predicted, after rejected guesses too.
+"""Clues from the model's earlier predictions, including those that followed a rejected guess.
 
 A pass predicts a token after every node, and most of those predictions go unused. Yet if "big"
 was guessed where the model wrote "large", what it predicted after "big" is a good guess at what
@@ -18,7 +18,7 @@ from rest_demo.model.rows import WHOLE, Choices, row
 
 _FOLLOWERS = 6  # how many of the model's choices a clue offers
 _LENGTHS = (6, 3, 2, 1)  # a prediction is filed under its suffixes of these lengths
-_CLUES = 3  # of each of the two kinds
+_CLUES = 3  # the most clues found by suffix, and also the most found by position
 _MOST_SURPRISE = 15
 
 
@@ -31,18 +31,18 @@ class _Prediction:
     pass_number: int
     surprise: float  # minus the log probability of the node's path, or 0 if that was accepted
     followers: Choices
-    total: int  # the sum of their shares
+    total: int  # the sum of the followers' probabilities, in thousandths
     confidence: float  # the likeliest follower's probability
 
 
 class Recycler:
     def __init__(self, max_suffix: int, weights: Weights) -> None:
         self.source, self._weights = Source("recycled"), weights["kinds"]
-        self.in_mind: dict[int, int] = {}  # the last pass's shares of each token still to come
+        self.in_mind: dict[int, int] = {}  # the last pass's unused predictions, summed by token
         self._max_suffix, self._passes = max_suffix, 0
         self._lengths = sorted({min(length, max_suffix) for length in _LENGTHS}, reverse=True)
         self._after: dict[Tail, list[_Prediction]] = defaultdict(list)  # by suffix
-        self._at: dict[int, list[_Prediction]] = {}  # the last pass's, by position
+        self._at: dict[int, list[_Prediction]] = {}  # the last pass's predictions, by position
 
     def add(
         self, tail: Tail, length: int, tree: DraftTree, path: Sequence[int], rows: Sequence[Choices]
@@ -57,7 +57,7 @@ class Recycler:
             tails.append((*tails[parent], node.token)[-self._max_suffix :])
             positions.append(positions[parent] + 1)
             surprises.append(0.0 if index in path else surprises[parent] - log(share))
-        spent = {row(tree.nodes[node].parent) for node in path}  # a guess there was right
+        spent = {row(tree.nodes[node].parent) for node in path}  # rows with an accepted child
         # The likeliest nodes go in last, since the latest predictions are read first.
         for number in reversed(range(len(tails))):
             if not (choices := rows[number]):
@@ -81,7 +81,7 @@ class Recycler:
         self.in_mind = in_mind
 
     def clues(self, tail: Tail, position: int) -> list[Clue]:
-        """What the model predicted after the same last tokens, and else at the same position."""
+        """What the model predicted after the same last tokens, and also at the same position."""
         matches = self._matches(tail) if tail[-1:] in self._after else {}
         clues: list[Clue] = []
         features: Features

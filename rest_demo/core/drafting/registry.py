@@ -36,7 +36,7 @@ def find_drafter(name: str) -> type[Drafter]:
 
 
 def methods(names: Iterable[str] | None = None) -> dict[str, Method]:
-    """How these drafters, or else all, describe themselves."""
+    """The label and sources of each named drafter, or of all drafters if `names` is None."""
     listed = DRAFTERS if names is None else names
     return {name: describe(name, find_drafter(name)) for name in listed}
 
@@ -44,7 +44,7 @@ def methods(names: Iterable[str] | None = None) -> dict[str, Method]:
 def describe(name: str, drafter: type[Drafter]) -> Method:
     # A label is not inherited, or every subclass would be called "Plain decoding".
     label, sources = vars(drafter).get("label"), drafter.sources
-    # A drafter that does not describe itself may use these two names for something else.
+    # A user's drafter may use `label` or `sources` for something else, so check their types.
     return Method(
         label if isinstance(label, str) and label else name,
         dict(sources) if isinstance(sources, Mapping) else {},

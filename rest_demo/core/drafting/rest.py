@@ -87,7 +87,7 @@ def rest_tree(
             fitted("rest"), features(count, parent_count, length + column, column, settings)
         )
         estimate = parent_estimate * odds / (1 + odds)
-        store, _ = found[owners[first + count // 2]]  # the run's middle row gets the credit
+        store, _ = found[owners[first + count // 2]]  # credit the middle row's datastore
         token, matched = int(rows[first, column]), length + column
         nodes.append(DraftNode(parent, token, "datastore", store.name, matched, count, estimate))
     return DraftTree(nodes, suffixes=suffixes)
@@ -96,7 +96,7 @@ def rest_tree(
 def features(
     count: int, parent_count: int, matched: int, depth: int, settings: Settings
 ) -> Features:
-    """What the chance of a node depends on, once its parent is accepted.
+    """The features that predict whether a node is accepted, given that its parent is.
 
     The rule picks nodes by count alone. The chances only decide how many are worth checking.
     """

@@ -1,4 +1,4 @@
-"""The size rule: the tree with the most expected tokens for each second that its step takes."""
+"""Choosing a tree's size: the one with the most expected tokens per second."""
 
 from rest_demo.base.costs import CostCurve
 
@@ -6,7 +6,7 @@ from rest_demo.base.costs import CostCurve
 class Sizer:
     """Takes the nodes of a tree, likeliest first. `size` says how many of them to keep.
 
-    A step yields the bonus token, plus each node's chance of being accepted.
+    A step's expected tokens are 1 for the bonus token, plus each node's chance of being accepted.
     """
 
     def __init__(self, costs: CostCurve, size: int | str, node_seconds: float = 0.0) -> None:

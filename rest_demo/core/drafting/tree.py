@@ -26,7 +26,7 @@ class DraftNode(NamedTuple):
 
 
 class Suffix(NamedTuple):
-    """The longest suffix of the text that a datastore, or else the context, holds."""
+    """The text's longest suffix in a datastore, or in the context if `datastore` is None."""
 
     datastore: str | None
     length: int
@@ -81,10 +81,10 @@ class DraftTree:
         return paths
 
     def best_chain(self) -> "DraftTree":
-        """The branch that takes the likeliest child at every level, or the first of equals.
+        """The branch that takes the likeliest child at every level. The first child wins a tie.
 
-        If any node was drawn, it takes the first child instead. To choose between drawn tokens by
-        looking at them would bias rejection sampling.
+        If any node was sampled at random, the branch always takes the first child. Choosing among
+        sampled tokens after seeing them would bias rejection sampling.
         """
         was_drawn = any(node.proposal is not None for node in self.nodes)
         chain: list[DraftNode] = []

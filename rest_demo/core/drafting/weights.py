@@ -1,6 +1,6 @@
 """The fitted numbers that turn a guess's features into its chance of being accepted.
 
-They say how far to trust a clue, and know no tokens. `scripts/fitting/fit_weights.py` fits them.
+None of them refers to a particular token. `scripts/fitting/fit_weights.py` fits them.
 """
 
 import json

@@ -33,7 +33,7 @@ _lock = threading.Lock()
 
 
 def take(model: "Model", owner: Hashable, prompt: Sequence[int]) -> "TokenSequence":
-    """A sequence that holds as much of the prompt as was kept, but never its last token.
+    """A sequence that has read the cached part of the prompt, but never the prompt's last token.
 
     A chat template need not render an earlier turn as it was written, so tokens are compared.
     """
@@ -47,9 +47,9 @@ def take(model: "Model", owner: Hashable, prompt: Sequence[int]) -> "TokenSequen
 
 
 def _template_start(model: "Model") -> _Kept | None:
-    """What the chat template puts before every question, such as its system prompt, read once.
+    """The cache of what the chat template puts before every question, such as a system prompt.
 
-    It holds no visitor's text. A GPU reads so few tokens at once, so it keeps none.
+    It holds no visitor's text. A GPU reads so short a text in no time, so only a CPU keeps it.
     """
     if model not in _template_starts:
         _template_starts[model] = None
@@ -64,7 +64,7 @@ def _template_start(model: "Model") -> _Kept | None:
 
 
 def keep(model: "Model", owner: Hashable, tokens: Sequence[int], sequence: "TokenSequence") -> None:
-    """`sequence` holds a start of `tokens`."""
+    """Keep `sequence`, which has read a prefix of `tokens`, for the owner's next turn."""
     with _lock:
         caches = _kept.setdefault(model, {})
         caches.pop(owner, None)

@@ -85,7 +85,7 @@ def run_lanes(
     failures: Failures = None,
     begun: int = 0,
 ) -> Iterator[Step | Result]:
-    """The lane with the least text goes next, so that all meet the machine's noise alike.
+    """The lane with the least text goes next, so that a slow spell affects all lanes alike.
 
     The prompt's last `begun` tokens are the start of an answer that is to go on.
     """
@@ -98,7 +98,7 @@ def run_lanes(
         lanes[name] = Lane(
             name,
             model,
-            sequence.fork() if lanes else sequence,  # the first lane's is kept for the next turn
+            sequence.fork() if lanes else sequence,  # the original is kept for the next turn
             drafter,
             prompt,
             details,

@@ -88,7 +88,7 @@ def encode_request(model: Model, request: Request) -> list[int]:
 
 
 def _whole_characters(model: Model, tokens: tuple[int, ...]) -> tuple[int, ...]:
-    """An answer that was cut off inside a character goes on from before it."""
+    """If an answer was cut off in the middle of a character, drop the unfinished character."""
     if tokens and max(tokens) < model.vocabulary:
         for end in range(len(tokens), max(len(tokens) - _CHARACTER_BYTES, -1), -1):
             if not detokenize(model.tokenizer, list(tokens[:end])).endswith("\ufffd"):
@@ -100,7 +100,7 @@ def _earlier_tokens(model: Model, request: Request, prompt: list[int]) -> int:
     """How many of the prompt's tokens come before the user's latest message."""
     if all(message.role == "system" for message in request.history):
         return 0
-    # Only the template knows where that begins, so see where another message would differ.
+    # To find where the message begins, encode a different one and see where the tokens differ.
     other = "b" if request.prompt.lstrip().startswith("a") else "a"
     tokens = encode_prompt(model.tokenizer, other, request.settings, request.history)
     return shared_start(tokens, prompt)

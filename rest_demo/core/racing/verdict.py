@@ -1,7 +1,7 @@
 """Whether a lane wrote what plain decoding wrote, and if not, why.
 
 A pass over many tokens rounds differently from a pass over one, so two nearly equal logits can
-swap. Only plain passes are used to tell that from a bug, so no fault in a tree can excuse itself.
+swap. Rounding is measured with plain passes only, so a bug in the tree pass cannot pass for it.
 """
 
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ from rest_demo.model.model import Model
 from rest_demo.model.sampling import Sampler
 from rest_demo.model.sequence import TokenSequence
 
-# All chosen by hand. `tests/core/decoding/test_verdict.py` holds them against real rounding.
-_REREAD = 8  # so many of the last tokens are read again, to see what rounding does
+# All chosen by hand. `tests/core/decoding/test_verdict.py` checks them on real rounding.
+_REREAD = 8  # how many of the last tokens are read again, to see what rounding does
 _PASS_SIZES = (1, 3, 8)  # the sizes of the passes that read them
 _RIVALS = 16  # the likeliest tokens, whose logits are watched
-_MARGIN = 2  # a safety factor, since a few readings do not meet the worst case
+_MARGIN = 2  # a safety factor, since a few readings may miss the worst case
 _NEGLIGIBLE = 1e-4  # a logit gap that changes a token's odds by 0.01%
 
 
@@ -67,7 +67,7 @@ def rounding_bound(
 ) -> float:
     """How far rounding can move the gap between two of `logits`, which follow `history`.
 
-    It is measured here, since some positions are far more sensitive than others. `sequence`
+    It is measured at this position, since some are far more sensitive than others. `sequence`
     holds `history`, before and after.
     """
     rivals = logits[0].topk(min(_RIVALS, logits.shape[1])).indices

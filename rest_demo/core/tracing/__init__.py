@@ -1,1 +1,1 @@
-"""What a run tells of itself: its records, the inspector's details, and the stored trace."""
+"""Recording a run: its records, the inspector's details, and the stored trace."""

@@ -31,7 +31,7 @@ def _phrase(text: list[int], branch: Sequence[int], node: DraftNode) -> list[int
 
 
 def _exact(text: list[int], known: Suffix, max_suffix: int) -> Suffix:
-    """The longest suffix that occurs earlier in the text. The drafter's own is only an estimate."""
+    """The longest suffix that occurs earlier in the text. A drafter may report a shorter one."""
     for length in range(known.length, max_suffix + 1):
         count = len(_starts(text[:-1], text[-length:]))
         if not count:

@@ -76,7 +76,7 @@ class Recorder:
         """The model's probabilities after each of `nodes`: [nodes, vocabulary]."""
         rows, paths = [row(node) for node in nodes], done.tree.paths()
         histories = [[*before, *paths[at]] for at in rows]
-        if self._sampler.greedy:  # its own distribution is all on one token, which shows nothing
+        if self._sampler.greedy:  # a greedy sampler would give one token 100%, which shows nothing
             return self._sampler.penalised(done.logits[rows], histories).softmax(-1)
         return self._sampler.distribution(done.logits[rows], histories)
 

@@ -38,7 +38,7 @@ def to_json(value: Any) -> Any:
 
 @takes(records=Iterable)
 def build_trace(records: Iterable[Record]) -> dict[str, Any]:
-    """The trace to save or pass on. Of a private datastore it has only the guesses' passages.
+    """The trace to save or pass on. It quotes a private datastore only around the guesses.
 
     A run that was stopped has no `Result`, and so no `lanes` and no `finish_reason`.
     """
@@ -74,7 +74,7 @@ def _trace(run: Run) -> dict[str, Any]:
 
 
 def _shareable(run: Run) -> Run:
-    """The rows around a match may quote any document, so those of a private datastore go.
+    """The rows around a match may quote any document, so drop those of a private datastore.
 
     assets/player/trace/privacy.js does the same for a run that is saved from the page.
     """

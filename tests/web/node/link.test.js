@@ -47,7 +47,7 @@ test("after Go on it asks for the whole answer, and names no step", () => {
   const { tokens } = linkOf(page);
   page.hear(page.ask("goOn"));
   assert.deepEqual([linkOf(page).fields, linkOf(page).tokens], [ASKED, ANSWER_IDS.length + tokens]);
-  assert.match(linkOf(page).notes, /cannot carry Go on/);
+  assert.match(linkOf(page).notes, /cannot continue an answer/);
 });
 
 test("on turn 2 it says that it asks for turn 1, and on turn 1 it has the step", () => {

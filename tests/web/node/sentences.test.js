@@ -33,6 +33,6 @@ test("the datastore-size sentence gives the plot's best value, and no winner at 
       Object.entries(series).map(([name, ys]) => ({ name, points: ys.map((y, at) => [4 ** at, y]) })),
     );
   assert.match(read({ a: [1.1, 1.304], b: [1.2, 1.296] }), /equally well on a and b, with at most 1.30 /);
-  assert.match(read({ a: [1.5, 1.2], b: [1.1, 1.3] }), /best on a, with 1.50 tokens per pass from a part/);
+  assert.match(read({ a: [1.5, 1.2], b: [1.1, 1.3] }), /best on a, with 1.50 tokens per pass when only part/);
   assert.match(read({ a: [1.1, 1.2], b: [1.0, 1.5] }), /best on b, with 1.50 tokens per pass\. .* adds 50%/);
 });
