@@ -33,7 +33,8 @@ export function explain(run, speedup) {
   const wrote = `each pass wrote ${perPass.toFixed(2)} tokens`;
   const guesses = sum(steps, (step) => step.nodes.length);
   const right = sum(steps, (step) => step.accepted);
-  const hits = `${right} of ${count(guesses, "guess", "guesses")} ${right === 1 ? "was" : "were"} right`;
+  const verb = right === 1 || guesses === 1 ? "was" : "were";
+  const hits = `${right} of ${count(guesses, "guess", "guesses")} ${verb} right`;
   if (speedup == null) {
     const advice = plain ? null : "tick “Race plain decoding” in Settings to see what that saves";
     return { cause: `${hits}, so ${wrote}`, advice };

@@ -506,7 +506,7 @@ def test_a_result_is_explained_by_its_own_figures_and_a_loss_says_what_to_try(pl
         (traces.missing(40, drafting=0.5), "Guessing used 50% of the time"),
         (traces.missing(40, seconds=0.05), "so this gain is noise"),
         (traces.missing(40, guesses=0), "Nothing was guessed"),
-        (traces.sparing(), "worth checking on this device: 0 of 1 guess were right"),
+        (traces.sparing(), "worth checking on this device: 0 of 1 guess was right"),
         (traces.missing(0), "Only the first token was written"),
     ]
     for trace, sentence in cases:
