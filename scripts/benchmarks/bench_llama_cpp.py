@@ -7,6 +7,9 @@ The GGUF files must be made from `--model`. Build the server on this machine, wi
 `-DGGML_NATIVE=ON`: a generic build is several times slower, and no fair peer. Each file runs plain,
 in each n-gram mode and with the draft model. We run plain and `blend`. `--transformers` adds its
 `generate`, plain, with prompt lookup and with `speculate`. All get the same tokens and threads.
+
+A rival that does not guess takes as long for any token. To save time, `--plain-every N` gives those
+rivals only every Nth prompt.
 """
 
 import argparse
@@ -129,7 +132,7 @@ def race_file(
     models: list[rest_demo.Model],
     rivals: dict[str, Rival],
     settings: Settings,
-    transformers_every: int = 1,
+    plain_every: int = 1,
 ) -> Answers:
     answers: Answers = defaultdict(dict)
     console = Console(stderr=True)
@@ -139,7 +142,7 @@ def race_file(
                 answers[f"Ours, {model.info.weight_bits} bits, {name}"][number] = answer
         tokens = models[0].encode_prompt(prompt, settings)
         for label, ask in rivals.items():
-            if number % transformers_every == 0 or not label.startswith("transformers"):
+            if number % plain_every == 0 or not label.endswith(", plain"):
                 answers[label][number] = ask(tokens, settings)
     return answers
 
@@ -165,7 +168,7 @@ def main() -> None:
     parser.add_argument("--server", help="the path of llama-server")
     parser.add_argument("--gguf", nargs="+", type=Path, default=[])
     parser.add_argument("--transformers", nargs="*", choices=WAYS, help="default: all of them")
-    parser.add_argument("--transformers-every", type=int, default=1, metavar="N", help="prompts")
+    parser.add_argument("--plain-every", type=int, default=1, metavar="N", help="prompts")
     parser.add_argument("--weight-bits", nargs="+", default=["auto", "8"], help="of our lanes")
     parser.add_argument("--prompts", nargs="+", type=Path, required=True, metavar="FILE")
     parser.add_argument("--model", help="default: the CPU's default model")
@@ -197,7 +200,7 @@ def main() -> None:
         for path in args.prompts:
             prompts = [prompt.for_model(chat=True) for prompt in read_prompts(path)]
             prompts = prompts[:: max(1, len(prompts) // args.count)][: args.count]
-            answers = race_file(prompts, models, rivals, settings, args.transformers_every)
+            answers = race_file(prompts, models, rivals, settings, args.plain_every)
             print_table(path.stem, answers)
 
 
