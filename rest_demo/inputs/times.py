@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from itertools import pairwise
 from typing import Any
 
 from dateutil import parser
@@ -70,8 +69,8 @@ def _ranking(times: list[float | None]) -> list[int]:
 
 
 def _is_sorted(times: list[float | None]) -> bool:
-    steps = [after - before for before, after in pairwise(t for t in times if t is not None)]
-    return min(steps) >= 0 or max(steps) <= 0
+    known = [time for time in times if time is not None]
+    return known in (sorted(known), sorted(known, reverse=True))
 
 
 def _seconds(text: str, day_first: bool) -> float | None:
