@@ -1,29 +1,22 @@
-"""The `rest-demo` command. Each subcommand imports its heavy libraries only when it runs."""
+"""The `rest-demo` command. A subcommand imports any library but numpy only when it runs."""
 
 import argparse
 import errno
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from rest_demo.base import process
 from rest_demo.base.errors import UserError
-from rest_demo.cli import (
-    bench,
-    check,
-    datastore,
-    estimate,
-    export,
-    generate,
-    grade,
-    record,
-    serve,
-    workload,
-)
 from rest_demo.cli.terminal import discard_output, note, printable
 
-_COMMANDS = (serve, record, export, generate, bench, datastore, check, grade, workload, estimate)
+# Each is a module here. `main` imports them, so that a Ctrl-C during the imports ends quietly.
+_COMMANDS = (
+    *("serve", "record", "export", "generate", "bench"),
+    *("datastore", "check", "grade", "workload", "estimate"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,9 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="rest-demo", description="Watch retrieval-based speculative decoding work."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for command in _COMMANDS:
-        command.register(commands)
+        import_module(f"{__name__}.{command}").register(commands)
     return parser
 
 
@@ -62,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard_output(sys.stdout)
         discard_output(sys.stderr)
         # The reader, such as `head`, has seen enough. But a benchmark's work is then unfinished.
-        return 2 if args and args.run is bench.run else 0
+        return 2 if args and args.command == "bench" else 0
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

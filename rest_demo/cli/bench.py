@@ -10,22 +10,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rest_demo.base.errors import UserError
+from rest_demo.base.paths import DEFAULT_PROMPTS
 from rest_demo.base.settings import Request, Settings
 from rest_demo.cli import options, projection
-from rest_demo.cli.reading import add_reading_options, reading
-from rest_demo.cli.reports import as_text, deliver, output_file, reporting
+from rest_demo.cli.reading import add_reading_options, reading, reporting
+from rest_demo.cli.reports import as_text, deliver, output_file
 from rest_demo.cli.terminal import interrupted_by_kill, note, progress_bar
+from rest_demo.core.drafting.registry import DRAFTERS
+from rest_demo.core.records import DatastoreInfo
+from rest_demo.evaluation.comparison import Comparison, Size, split_name
+from rest_demo.evaluation.reports.spreadsheet import as_csv
+from rest_demo.inputs.prompts import Prompt, read_prompts
+from rest_demo.supply.drafters.files import FILES
 
 if TYPE_CHECKING:
     from rest_demo.evaluation.bench.journal import Finished, Journal
     from rest_demo.evaluation.bench.live import Benchmark
-    from rest_demo.evaluation.comparison import Comparison, Size
-    from rest_demo.inputs.prompts import Prompt
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    from rest_demo.core.drafting.registry import DRAFTERS
-
     drafters = ", ".join(name for name in DRAFTERS if name != "plain")
     parser = commands.add_parser(
         "bench",
@@ -93,13 +96,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from rest_demo.evaluation.comparison import Comparison, split_name
-
     _check(args)
     page, sheet = output_file("html", args.html), output_file("csv", args.csv, args.file)
     send = partial(_deliver, args.json, page, sheet)
-    limit = options.limit(args)
-    chosen = slice(0, limit and limit * args.every, args.every)
+    chosen = slice(0, args.limit and args.limit * args.every, args.every)
     sizes = _sizes(args)
     drafters, baseline = ["plain", *options.drafter_names(args.drafters)], args.baseline
     template = Request(
@@ -121,8 +121,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> None:
-    if args.every < 1:
-        raise UserError(f"--every must be at least 1, not {args.every}.")
+    options.check_range(args, "every", 1)
+    options.check_range(args, "limit", 1)
     projects = args.costs or projection.names_a_card(args) or args.draft_ms is not None
     if projects and not args.offline:
         raise UserError("A live run measures its speed. To project one, add --offline.")
@@ -130,7 +130,7 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError("--record-choices needs a live run, and --json to print them.")
 
 
-def _sizes(args: argparse.Namespace) -> list["Size"]:
+def _sizes(args: argparse.Namespace) -> list[Size]:
     listed = (args.draft_tokens or options.environment("draft_tokens") or "").replace(",", " ")
     return list(dict.fromkeys(_settings(args, size).draft_tokens for size in listed.split()))
 
@@ -142,11 +142,10 @@ def _settings(args: argparse.Namespace, size: int | str) -> Settings:
 def _replay(
     args: argparse.Namespace,
     template: Request,
-    compare: Callable[[Sequence["Size"]], "Comparison"],
-    sizes: Sequence["Size"],
+    compare: Callable[[Sequence[Size]], Comparison],
+    sizes: Sequence[Size],
     chosen: slice,
 ) -> dict[str, Any]:
-    from rest_demo.core.records import DatastoreInfo
     from rest_demo.evaluation import offline
     from rest_demo.evaluation.bench.summary import summarise
     from rest_demo.evaluation.workload import read_workload
@@ -178,10 +177,8 @@ def _replay(
     }
 
 
-def _prompts(args: argparse.Namespace) -> list["Prompt"]:
-    from rest_demo.base.paths import DEFAULT_PROMPTS
+def _prompts(args: argparse.Namespace) -> list[Prompt]:
     from rest_demo.evaluation.workload import read_stored
-    from rest_demo.inputs.prompts import read_prompts
 
     if not args.file:
         return read_prompts(DEFAULT_PROMPTS)
@@ -194,14 +191,13 @@ def _prompts(args: argparse.Namespace) -> list["Prompt"]:
 def _run_live(
     args: argparse.Namespace,
     template: Request,
-    comparison: "Comparison",
-    prompts: Sequence["Prompt"],
+    comparison: Comparison,
+    prompts: Sequence[Prompt],
     send: Callable[[dict[str, Any]], None],
 ) -> dict[str, Any]:
     """Whatever stops the run, report what is finished and keep it for the next."""
     from rest_demo.evaluation.bench.journal import Journal
     from rest_demo.evaluation.bench.live import Benchmark
-    from rest_demo.supply.drafters.files import FILES
 
     with progress_bar() as progress:
         benchmark = Benchmark(template, comparison, prompts, progress, args.record_choices)
@@ -254,7 +250,6 @@ def _race_the_rest(
 
 def _deliver(as_json: bool, page: Path | None, sheet: Path | None, report: dict[str, Any]) -> None:
     from rest_demo.evaluation.bench import tables
-    from rest_demo.evaluation.reports.spreadsheet import as_csv
 
     files = {sheet: as_csv(report["rows"])} if sheet else {}
     if page:

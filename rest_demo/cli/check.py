@@ -9,15 +9,18 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from rest_demo.base import process
+from rest_demo.base.costs import Calibration
 from rest_demo.base.errors import UserError
 from rest_demo.base.settings import ModelChoice, Request, Settings
 from rest_demo.cli import options
 from rest_demo.cli.terminal import printable, progress_bar
 from rest_demo.core.records import Result, Step
 from rest_demo.core.tracing.trace import to_json
+from rest_demo.model.tokenizer_files import load_tokenizer
+from rest_demo.supply.datastores.catalog import open_datastores
+from rest_demo.supply.datastores.shipped import shipped_texts
 
 if TYPE_CHECKING:
-    from rest_demo.base.costs import Calibration
     from rest_demo.model.model import Model
 
 _PROMPT = "Write a Python function that returns the names of the files in a folder, newest first."
@@ -138,9 +141,6 @@ def _check_shape(
     from rest_demo.evaluation.bench.memory import weights_read_seconds
     from rest_demo.evaluation.bench.shape_race import replay_race
     from rest_demo.model import shapes
-    from rest_demo.model.tokenizer_files import load_tokenizer
-    from rest_demo.supply.datastores.catalog import open_datastores
-    from rest_demo.supply.datastores.shipped import shipped_texts
 
     process.after_torch()
     try:
@@ -211,7 +211,6 @@ def _prepare_the_rest(request: Request) -> None:
     """What the lessons and Compare use beside the owner's own choices."""
     from rest_demo.model.calibration import calibrate
     from rest_demo.model.loading import load_draft_model
-    from rest_demo.model.tokenizer_files import load_tokenizer
     from rest_demo.supply import engine
 
     with progress_bar() as progress:

@@ -2,23 +2,30 @@
 
 import argparse
 import json
-import re
 import shlex
 import textwrap
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rest_demo.base.errors import UserError
 from rest_demo.cli import distill, options, reading
 from rest_demo.cli.terminal import note, printable, progress_bar
+from rest_demo.core.datastore.manifest import VERSION
+from rest_demo.core.datastore.store import Datastore
+from rest_demo.inputs.documents import Corpus
+from rest_demo.inputs.files import corpus_of_paths
+from rest_demo.inputs.folders import expand
+from rest_demo.inputs.hub import corpus_of_dataset, dataset_named
 from rest_demo.model.tokenizer_files import load_tokenizer
-
-if TYPE_CHECKING:
-    from rest_demo.core.datastore.store import Datastore
-    from rest_demo.inputs.documents import Corpus
-
-_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
+from rest_demo.supply.datastores.build import LARGEST_SHARD_TOKENS, build, check_tokenizer
+from rest_demo.supply.datastores.catalog import open_built, open_datastore
+from rest_demo.supply.datastores.export import ENGINES, MOST_TOKENS, export
+from rest_demo.supply.datastores.phrases import look_up
+from rest_demo.supply.datastores.shipped import is_shipped
+from rest_demo.supply.datastores.target import check_target, is_datastore
+from rest_demo.supply.datastores.upstream import import_index
+from rest_demo.supply.datastores.verify import verify
 
 
 def register(commands: Any) -> None:
@@ -38,13 +45,13 @@ def register(commands: Any) -> None:
         options.add_model_options(action, tokenizer_only=True)
         return action
 
-    build = add("build", _build, "index files, folders or a Hub dataset")
-    flag = build.add_argument
+    building = add("build", _build, "index files, folders or a Hub dataset")
+    flag = building.add_argument
     flag("sources", nargs="+", metavar="SOURCE", help="file, folder, hf:DATASET or smol-smoltalk")
     flag("--append", action="store_true", help="add to the datastore in DIR, not replace it")
     flag("--max-tokens", metavar="N", help="stop after this many tokens, such as 100M")
     flag("--shard-tokens", metavar="N", help="tokens in each shard (default: 34M, growing to 268M)")
-    reading.add_reading_options(build)
+    reading.add_reading_options(building)
     flag("--as-text", action="store_true", help="read tables and notebooks as plain text")
     flag("--split", help="of a Hub dataset (default: train)")
     flag("--config", help="of a Hub dataset that has several")
@@ -57,19 +64,16 @@ def register(commands: Any) -> None:
     flag("--limit", default="10", metavar="N", help="next tokens and passages (default: 10)")
     add("verify", _verify, "check every byte of a datastore against its hashes")
     flag = add("export", _export, "write a datastore's text for another engine").add_argument
-    flag("--for", dest="engine", required=True, choices=("sglang", "ik_llama.cpp"))
+    flag("--for", dest="engine", required=True, choices=ENGINES)
     flag("--out", required=True, metavar="FILE", help=".jsonl for sglang, .json for ik_llama.cpp")
     flag("--max-tokens", default="10M", metavar="N", help="stop after this many (default: 10M)")
     distill.register(subcommands)
 
 
 def _build(args: argparse.Namespace) -> None:
-    from rest_demo.supply.datastores.build import build
-    from rest_demo.supply.datastores.target import check_target
-
     out = Path(args.out).expanduser()
-    max_tokens = _count(args, "max_tokens", 10**13)
-    shard_tokens = _count(args, "shard_tokens", 2**28)
+    max_tokens = options.count(args, "max_tokens", options.MOST_TOKENS)
+    shard_tokens = options.count(args, "shard_tokens", LARGEST_SHARD_TOKENS)
     check_target(out)
     corpus = _corpus(args, out)
     tokenizer = _tokenizer(args)
@@ -80,16 +84,11 @@ def _build(args: argparse.Namespace) -> None:
     first = textwrap.indent(report.first_document, "  | ", lambda line: True)
     flags = ["--datastore", args.out, *(["--model", args.model] if args.model else [])]
     usage = f"Use it with: rest-demo serve {shlex.join(flags)}"
-    extra = {"skipped": dict(report.skipped_counts()), "read": report.to_json()}
+    extra = {"skipped": dict(report.skipped_counts()), "read": asdict(report)}
     _show(args, store, extra, "", *report.lines(), "The first document starts:", first, "", usage)
 
 
-def _corpus(args: argparse.Namespace, out: Path) -> "Corpus":
-    from rest_demo.inputs.files import corpus_of_paths
-    from rest_demo.inputs.folders import expand
-    from rest_demo.inputs.hub import corpus_of_dataset, dataset_named
-    from rest_demo.supply.datastores.target import is_datastore
-
+def _corpus(args: argparse.Namespace, out: Path) -> Corpus:
     chosen = replace(reading.reading(args), as_text=args.as_text)
     parts = {"split": args.split, "config": args.config, "data_dir": args.data_dir}
     datasets = [dataset for dataset in map(dataset_named, args.sources) if dataset]
@@ -115,8 +114,6 @@ def _corpus(args: argparse.Namespace, out: Path) -> "Corpus":
 
 
 def _import(args: argparse.Namespace) -> None:
-    from rest_demo.supply.datastores.upstream import import_index
-
     tokenizer = _tokenizer(args)
     with progress_bar() as progress:
         path, out = Path(args.file).expanduser(), Path(args.out).expanduser()
@@ -134,17 +131,12 @@ def _info(args: argparse.Namespace) -> None:
 
 
 def _verify(args: argparse.Namespace) -> None:
-    from rest_demo.supply.datastores.verify import verify
-
     with progress_bar() as progress:
         store = verify(_folder(args), progress)
     _show(args, store, {"intact": True}, "Every shard matches its hash.")
 
 
 def _export(args: argparse.Namespace) -> None:
-    from rest_demo.supply.datastores.export import ENGINES, MOST_TOKENS, export
-    from rest_demo.supply.datastores.target import is_datastore
-
     out, suffix = Path(args.out).expanduser(), ENGINES[args.engine].suffix
     if out.suffix != suffix:
         raise UserError(f"{args.engine} needs a {suffix} file as --out, not {args.out}.")
@@ -152,7 +144,7 @@ def _export(args: argparse.Namespace) -> None:
         raise UserError(f"{args.out} is inside a datastore. Give another --out.")
     if out.exists():  # it may be the corpus that the datastore was built from
         raise UserError(f"{args.out} exists already. Remove it, or give another --out.")
-    max_tokens = _count(args, "max_tokens", MOST_TOKENS) or MOST_TOKENS
+    max_tokens = options.count(args, "max_tokens", MOST_TOKENS) or MOST_TOKENS
     store = _open(args)
     written = export(store, _tokenizer_of(store, args), args.engine, out, max_tokens)
     note(f"Wrote {written.documents:,} documents with {written.tokens:,} tokens to {out}.")
@@ -163,9 +155,7 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _search(args: argparse.Namespace) -> None:
-    from rest_demo.supply.datastores.phrases import look_up
-
-    limit = _count(args, "limit", 1000) or 1
+    limit = options.count(args, "limit", 1000) or 1
     store = _open(args)
     tokenizer = _tokenizer_of(store, args)
     found = look_up(store, tokenizer, args.text, limit)
@@ -184,10 +174,7 @@ def _search(args: argparse.Namespace) -> None:
     print(printable("\n".join(lines)))
 
 
-def _open(args: argparse.Namespace) -> "Datastore":
-    from rest_demo.supply.datastores.catalog import open_built, open_datastore
-    from rest_demo.supply.datastores.shipped import is_shipped
-
+def _open(args: argparse.Namespace) -> Datastore:
     with progress_bar() as progress:
         if is_shipped(args.store):
             return open_datastore(args.store, _tokenizer(args), progress)
@@ -196,8 +183,6 @@ def _open(args: argparse.Namespace) -> "Datastore":
 
 def _folder(args: argparse.Namespace) -> Path:
     """Without opening a folder first, which would stop at the first damaged shard."""
-    from rest_demo.supply.datastores.shipped import is_shipped
-
     folder = Path(args.store).expanduser()
     if folder.is_dir() and not is_shipped(args.store):
         return folder
@@ -208,10 +193,8 @@ def _tokenizer(args: argparse.Namespace) -> Any:
     return load_tokenizer(options.model_choice(args))
 
 
-def _tokenizer_of(store: "Datastore", args: argparse.Namespace) -> Any:
+def _tokenizer_of(store: Datastore, args: argparse.Namespace) -> Any:
     """That of --model, or else the one that the datastore names."""
-    from rest_demo.supply.datastores.build import check_tokenizer
-
     choice = options.model_choice(args)
     if choice.name is None:  # a datastore must not choose code to run
         choice = replace(choice, name=store.manifest.tokenizer, trust_remote_code=False)
@@ -220,9 +203,7 @@ def _tokenizer_of(store: "Datastore", args: argparse.Namespace) -> Any:
     return tokenizer
 
 
-def _show(args: argparse.Namespace, store: "Datastore", extra: dict[str, Any], *more: str) -> None:
-    from rest_demo.core.datastore.manifest import VERSION
-
+def _show(args: argparse.Namespace, store: Datastore, extra: dict[str, Any], *more: str) -> None:
     facts = {
         "name": store.name,
         "path": str(store.path),
@@ -245,17 +226,6 @@ def _show(args: argparse.Namespace, store: "Datastore", extra: dict[str, Any], *
     shown = {name: f"{v:,}" if isinstance(v, int) else v for name, v in facts.items()}
     lines = [f"{name.replace('_', ' '):22} {value}" for name, value in shown.items()]
     print(printable("\n".join([*lines, *more])))
-
-
-def _count(args: argparse.Namespace, name: str, most: int) -> int | None:
-    if (text := getattr(args, name)) is None:
-        return None
-    found = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)([kmbg]?)", re.sub("[_,]", "", text.lower()))
-    count = round(float(found[1]) * _MULTIPLES[found[2]]) if found else 0
-    if not 1 <= count <= most:
-        flag = "--" + name.replace("_", "-")
-        raise UserError(f"{flag} takes a count from 1 to {most:,}, not {text!r}.")
-    return count
 
 
 def _quoted(text: str) -> str:

@@ -10,9 +10,10 @@ from rest_demo.base.errors import UserError
 from rest_demo.base.settings import Settings, check_text
 from rest_demo.cli import options, reading
 from rest_demo.cli.terminal import note, progress_bar
+from rest_demo.inputs.prompts import Prompt
+from rest_demo.supply.datastores.catalog import DEFAULTS
 
 if TYPE_CHECKING:
-    from rest_demo.inputs.prompts import Prompt
     from rest_demo.model.model import Model
 
 _MOST_AT_ONCE = 1024
@@ -29,7 +30,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     flag = parser.add_argument
     flag("prompts", nargs="?", metavar="PROMPTS", help="a prompt file, as `bench` reads them")
     flag("--out", required=True, metavar="FILE", help="a .jsonl file")
-    flag("--tokens", type=_count, metavar="N", help="stop when the file's answers have this many")
+    flag("--tokens", metavar="N", help="stop when the file's answers have this many")
     flag("--topic", action="append", metavar="TEXT", help="what to ask about; repeatable")
     flag(
         "--shipped-questions",
@@ -46,13 +47,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> None:
     _check(args)
-    settings = options.settings(args)
-    prompts = _read_prompts(args) if args.prompts else []
+    tokens, settings = options.count(args, "tokens", options.MOST_TOKENS), options.settings(args)
+    prompts = reading.prompts(Path(args.prompts), args)[: args.limit] if args.prompts else []
 
     from rest_demo.model.batch import default_size
     from rest_demo.model.hardware import enough_memory
     from rest_demo.model.loading import load_model
-    from rest_demo.supply.datastores.catalog import DEFAULTS
     from rest_demo.supply.distilling.distill import answer_prompts, invent_corpus
 
     model, out = load_model(options.model_choice(args)), Path(args.out)
@@ -60,13 +60,12 @@ def run(args: argparse.Namespace) -> None:
     size, began = args.batch_size or default_size(model), time.perf_counter()
     with progress_bar() as progress, enough_memory(f"A --batch-size of {size}"):
         if prompts:
-            tally = answer_prompts(model, texts, out, settings, size, progress, args.tokens, note)
+            tally = answer_prompts(model, texts, out, settings, size, progress, tokens, note)
         else:
             topics = [topic.strip() for topic in args.topic or ()]
             asks = not args.shipped_questions
-            tally = invent_corpus(
-                model, args.tokens, out, settings, size, progress, topics, asks, note
-            )
+            assert tokens  # `_check` asks for --tokens when there are no prompts
+            tally = invent_corpus(model, tokens, out, settings, size, progress, topics, asks, note)
     rate = tally.added / (time.perf_counter() - began)
     note(f"{tally} That is {rate:,.0f} tokens a second. The file has {tally.total:,}.")
     named = ["--model", args.model] if args.model else []
@@ -76,23 +75,13 @@ def run(args: argparse.Namespace) -> None:
     note(f"Use it beside the shipped ones: {shlex.join(['rest-demo', 'serve', *named, *stores])}")
 
 
-def _count(text: str) -> int:
-    """Also takes 3,000,000 and 3e6."""
-    try:
-        return int(float(text.replace(",", "")))
-    except (ValueError, OverflowError):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number, such as 3000000") from None
-
-
 def _check(args: argparse.Namespace) -> None:
-    if args.batch_size is not None and not 1 <= args.batch_size <= _MOST_AT_ONCE:
-        raise UserError(f"--batch-size must be from 1 to {_MOST_AT_ONCE}, not {args.batch_size}.")
+    options.check_range(args, "batch_size", 1, _MOST_AT_ONCE)
+    options.check_range(args, "limit", 1)
     if Path(args.out).suffix != ".jsonl":
         raise UserError(f"--out must name a .jsonl file, not {args.out}.")
     if args.tokens is None and not args.prompts:
         raise UserError("Say how much to write, as in --tokens 1000000, or give a prompt file.")
-    if args.tokens is not None and args.tokens < 1:
-        raise UserError(f"--tokens must be at least 1, not {args.tokens}.")
     if sum(map(bool, (args.topic, args.prompts, args.shipped_questions))) > 1:
         raise UserError("Give only one of a prompt file, --topic and --shipped-questions.")
     for topic in args.topic or ():
@@ -101,17 +90,7 @@ def _check(args: argparse.Namespace) -> None:
             raise UserError(f"A --topic must have 1 to {_MAX_TOPIC_CHARACTERS} characters.")
 
 
-def _read_prompts(args: argparse.Namespace) -> list["Prompt"]:
-    from rest_demo.inputs.prompts import read_prompts
-    from rest_demo.inputs.report import Report
-
-    report = Report()
-    prompts = read_prompts(Path(args.prompts), reading.reading(args), report)
-    note("\n".join(report.lines()))
-    return prompts[: options.limit(args)]
-
-
-def _text_that_fits(prompt: "Prompt", model: "Model", settings: Settings) -> str:
+def _text_that_fits(prompt: Prompt, model: "Model", settings: Settings) -> str:
     text = prompt.for_model(chat=bool(model.tokenizer.chat_template))
     try:
         model.encode_prompt(text, settings)

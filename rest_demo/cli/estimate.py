@@ -4,17 +4,14 @@ import argparse
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rest_demo.base.errors import UserError
 from rest_demo.base.settings import DRAFTING, MAX_DRAFT_TOKENS
 from rest_demo.cli import options, projection
-from rest_demo.cli.reading import add_reading_options, reading
-from rest_demo.cli.reports import as_text, deliver, output_file, reporting
+from rest_demo.cli.reading import add_reading_options, reading, reporting
+from rest_demo.cli.reports import as_text, deliver, output_file
 from rest_demo.cli.terminal import note, progress_bar
-
-if TYPE_CHECKING:
-    from rest_demo.evaluation.comparison import Size
+from rest_demo.evaluation.comparison import Size
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -80,8 +77,7 @@ def run(args: argparse.Namespace) -> None:
     page = output_file("html", args.html)
     if not (0 < args.holdout < 1 or (args.holdout >= 1 and args.holdout.is_integer())):
         raise UserError(f"--holdout takes a share such as 0.2 or a count, not {args.holdout:g}.")
-    if args.sample < 1:
-        raise UserError(f"--sample must be at least 1, not {args.sample}.")
+    options.check_range(args, "sample", 1)
     stored = {source: read_stored(Path(source)) for source in args.logs}
     workloads = [workload for workload in stored.values() if workload and workload.answers]
     logs = [source for source in args.logs if stored[source] not in workloads]
@@ -116,7 +112,7 @@ def run(args: argparse.Namespace) -> None:
     deliver(text, {page: render(report, aliases)} if page else {})
 
 
-def _tree_size(args: argparse.Namespace) -> "Size | None":
+def _tree_size(args: argparse.Namespace) -> Size | None:
     given = args.draft_tokens or options.environment("draft_tokens")
     size = options.settings(args).draft_tokens
     if size == 0:

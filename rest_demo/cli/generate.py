@@ -11,11 +11,12 @@ from rest_demo.base.conversation import Message, split_last
 from rest_demo.base.errors import UserError
 from rest_demo.base.files import write_atomically
 from rest_demo.base.settings import MAX_PROMPT_CHARACTERS, Request
-from rest_demo.cli import messages, options
+from rest_demo.cli import options, reading
 from rest_demo.cli.reports import output_file
 from rest_demo.cli.terminal import note, printable, progress_bar
 from rest_demo.core.records import Header, Record, Result, Status, Step
 from rest_demo.core.tracing.trace import build_trace
+from rest_demo.saving import standalone
 
 _ACCEPTED, _REJECTED, _RESET = "\x1b[32;4m", "\x1b[31;9;2m", "\x1b[0m"
 
@@ -110,8 +111,6 @@ def _disclose(trace: dict[str, Any]) -> None:
 
 
 def _write_page(path: Path, trace: dict[str, Any]) -> None:
-    from rest_demo.saving import standalone
-
     try:
         write_atomically(path, standalone.page(trace))
     except OSError as error:
@@ -122,7 +121,7 @@ def _write_page(path: Path, trace: dict[str, Any]) -> None:
 def _conversation(args: argparse.Namespace) -> tuple[tuple[Message, ...], str]:
     if args.prompt is None and args.messages is None:
         raise UserError("Give a PROMPT, or --messages FILE.")
-    earlier = () if args.messages is None else messages.read_file(args.messages)
+    earlier = () if args.messages is None else reading.messages(args.messages)
     if args.prompt is None:
         return split_last(earlier)
     return earlier, _piped() if args.prompt == "-" else args.prompt

@@ -16,11 +16,18 @@ from rest_demo.base.errors import UserError
 from rest_demo.base.files import write_atomically
 from rest_demo.base.labels import unused_label
 from rest_demo.base.settings import MAX_DRAFT_TOKENS
-from rest_demo.cli.reading import add_reading_options, reading
-from rest_demo.cli.reports import deliver, output_file, reporting
+from rest_demo.cli.options import check_range
+from rest_demo.cli.reading import add_reading_options, reading, reporting
+from rest_demo.cli.reports import deliver, output_file
 from rest_demo.cli.terminal import interrupted_by_kill, note, printable, progress_bar
 from rest_demo.evaluation.reports.spreadsheet import as_csv
+from rest_demo.evaluation.reports.table import missing_choices
+from rest_demo.inputs.report import listed
+from rest_demo.inputs.unpacking import File
 from rest_demo.model.defaults import CPU_MODEL
+from rest_demo.model.tokenizer import detokenize
+from rest_demo.supply.drafters.from_file import is_file_name
+from rest_demo.supply.drafters.guard import USUAL_BUDGET
 
 if TYPE_CHECKING:
     from rest_demo.teaching.grading.homework import Homework
@@ -35,8 +42,6 @@ _NO_SANDBOX = "This is no sandbox: each file runs with all of your rights."
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    from rest_demo.supply.drafters.guard import USUAL_BUDGET
-
     parser = commands.add_parser(
         "grade",
         help="rank a folder of drafters or mark homework, with no model",
@@ -92,7 +97,9 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> None:
-    _check(args)
+    check_range(args, "draft_tokens", 0, MAX_DRAFT_TOKENS)
+    if args.time_limit is not None and not 0 < args.time_limit < math.inf:
+        raise UserError(f"--time-limit must be a number of seconds above 0, not {args.time_limit}.")
     sheet = output_file("csv", args.csv, args.workload)
     given = Path(args.folder).expanduser()
     grade = _mark if args.marks or args.feedback or _holds_students(given) else _rank
@@ -130,8 +137,8 @@ def _mark(given: Path, sheet: Path | None, args: argparse.Namespace) -> None:
     if args.json:
         text = json.dumps(report | {"targets": targets, "marks": rows})
     else:
-        listed = ", ".join(f"{target:.2f} for stage {stage}" for stage, target in targets.items())
-        lines = [*_heading(report), f"Targets: {listed}", "", *_marks_table(students)]
+        wanted = ", ".join(f"{target:.2f} for stage {stage}" for stage, target in targets.items())
+        lines = [*_heading(report), f"Targets: {wanted}", "", *_marks_table(students)]
         text = printable("\n".join(lines))
     try:
         deliver(text, {sheet: as_csv(rows)} if sheet else {})
@@ -143,7 +150,6 @@ def _mark(given: Path, sheet: Path | None, args: argparse.Namespace) -> None:
 def _homework(args: argparse.Namespace) -> tuple["Homework", "Quota", dict[str, Any]]:
     """With each file's quota, and the keys of the report that describe the homework."""
     from rest_demo.evaluation.workload import read_workload
-    from rest_demo.model.tokenizer import detokenize
     from rest_demo.teaching.grading.homework import CALL_SECONDS, SECONDS, Homework, open_resources
     from rest_demo.teaching.grading.isolated import Quota
 
@@ -172,19 +178,8 @@ def _homework(args: argparse.Namespace) -> tuple["Homework", "Quota", dict[str, 
     return homework, quota, report
 
 
-def _check(args: argparse.Namespace) -> None:
-    if not 0 <= args.draft_tokens <= MAX_DRAFT_TOKENS:
-        raise UserError(
-            f"--draft-tokens must be from 0 to {MAX_DRAFT_TOKENS}, not {args.draft_tokens}."
-        )
-    if args.time_limit is not None and not 0 < args.time_limit < math.inf:
-        raise UserError(f"--time-limit must be a number of seconds above 0, not {args.time_limit}.")
-
-
 def _holds_students(given: Path) -> bool:
     """Whether it is an archive, or a folder whose .py files are all in sub-folders."""
-    from rest_demo.inputs.unpacking import File
-
     if given.is_file():
         return File(given, given.name).is_archive
     return any(given.glob("[!._]*/")) and not any(given.glob("[!.]*.[pP][yY]"))
@@ -192,7 +187,6 @@ def _holds_students(given: Path) -> bool:
 
 def _files(given: Path) -> list[Path]:
     """Hidden files are left out: macOS puts one beside each file that it copies."""
-    from rest_demo.supply.drafters.from_file import is_file_name
     from rest_demo.teaching.grading.submissions import is_exported
 
     if given.is_file() and is_file_name(given.name):
@@ -207,8 +201,7 @@ def _files(given: Path) -> list[Path]:
         raise UserError(f"Cannot read {given}: {error.strerror}.") from None
     files = [entry for entry in entries if is_file_name(entry.name) and not entry.is_dir()]
     if others := [entry.name + "/" * entry.is_dir() for entry in entries if entry not in files]:
-        listed = ", ".join(others[:20]) + (f" and {len(others) - 20} more" if others[20:] else "")
-        note(f"Left out what is not a .py file: {listed}.")
+        note(f"Left out what is not a .py file: {listed(others, 20)}.")
     if any(is_exported(entry.name) for entry in entries):
         note("This looks like a class's homework. For a row for each student, add --marks.")
     if not files:
@@ -271,8 +264,6 @@ def _heading(report: dict[str, Any]) -> list[str]:
 
 def _ranking_table(ranking: Sequence["Score"]) -> list[str]:
     """One line for each drafter, however wide the terminal, so that two runs can be compared."""
-    from rest_demo.evaluation.reports.table import missing_choices
-
     lines = ["Rank  Tokens per pass  Drafter"]
     for score in ranking:
         name = f"{score.name.removesuffix(' (ours)')} (ours)" if score.ours else score.name
@@ -283,10 +274,8 @@ def _ranking_table(ranking: Sequence["Score"]) -> list[str]:
             line = f"{score.rank or '-':>4}  {score.tokens_per_pass:>15.3f}  {name}{flag}"
         lines.append(line.replace("\n", "\\n"))
     if lacking := [score for score in ranking if score.understated]:
-        lines += [
-            "",
-            *(missing_choices(repr(score.name)[1:-1], asdict(score)) for score in lacking),
-        ]
+        lines.append("")
+        lines += [missing_choices(repr(score.name)[1:-1], asdict(score)) for score in lacking]
     return lines
 
 
@@ -297,11 +286,9 @@ def _marks_table(students: Sequence["Marks"]) -> list[str]:
     tracks = {"Total": DRAFTER_STAGES}
     if any(marks.tried_verifier for marks in students):
         tracks["Verifier"] = VERIFIER_STAGES
-    heads = [
-        head
-        for total, track in tracks.items()
-        for head in (*(str(stage.number) for stage in track), total)
-    ]
+    heads: list[str] = []
+    for total, track in tracks.items():
+        heads += [*(str(stage.number) for stage in track), total]
     lines = ["  ".join([*heads, "Best score", "Student"])]
     for marks in students:
         cells = []

@@ -1,7 +1,9 @@
 """Flags that several commands share. `REST_DEMO_<FLAG>` in the environment sets a default."""
 
 import argparse
+import math
 import os
+import re
 from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
@@ -10,12 +12,21 @@ from rest_demo.base import process
 from rest_demo.base.errors import UserError
 from rest_demo.base.settings import MAX_STOP_STRINGS, ModelChoice, Settings, is_whole
 from rest_demo.cli.terminal import note
+from rest_demo.core.drafting.registry import DRAFTERS
+from rest_demo.supply.drafters.files import drafter_name
 
 SAMPLING = ("max_new_tokens", "temperature", "top_p", "top_k", "repetition_penalty", "seed")
+MOST_TOKENS = 10**13  # of a corpus
+_COUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?(?:e\+?[0-9]{1,2})?)([kmbg]?)")
+_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
 
 
 def environment(name: str) -> str | None:
     return os.environ.get(f"REST_DEMO_{name.upper()}") or None
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _given(args: argparse.Namespace, name: str) -> Any:
@@ -82,12 +93,10 @@ def _is_allowed(args: argparse.Namespace, name: str) -> bool:
         return False
     if when.lower() == "auto" or _switch(when):
         return True
-    raise UserError(f"--{name.replace('_', '-')} takes auto or off, not {when!r}.")
+    raise UserError(f"{flag_of(name)} takes auto or off, not {when!r}.")
 
 
 def add_drafter_option(parser: argparse.ArgumentParser) -> None:
-    from rest_demo.core.drafting.registry import DRAFTERS
-
     parser.add_argument(
         "--drafter",
         "--drafters",
@@ -106,7 +115,6 @@ def drafter_names(listed: str) -> list[str]:
 
     A name is passed on unchecked. Never call this with what a visitor sent.
     """
-    from rest_demo.supply.drafters.files import drafter_name
 
     one_file = os.path.isfile(listed)  # noqa: PTH113 (`Path.is_file` raises for a long list)
     values = [listed] if one_file else filter(None, map(str.strip, listed.split(",")))
@@ -134,16 +142,12 @@ def add_settings_options(
     for setting in fields(Settings):
         if only is not None and setting.name not in only:
             continue
-        flag, text = "--" + setting.name.replace("_", "-"), setting.metadata["help"]
+        flag, text = flag_of(setting.name), setting.metadata["help"]
         if setting.name == "raw":
             group.add_argument(flag, action="store_true", default=None, help=text)
         elif setting.name == "stop":
-            group.add_argument(
-                flag,
-                action="append",
-                metavar="TEXT",
-                help=f"{text} Up to {MAX_STOP_STRINGS} times.",
-            )
+            text += f" Up to {MAX_STOP_STRINGS} times."
+            group.add_argument(flag, action="append", metavar="TEXT", help=text)
         elif setting.name == "system":
             group.add_argument(flag, metavar="TEXT", help=text)
         else:
@@ -167,8 +171,7 @@ def settings(args: argparse.Namespace) -> Settings:
                 value = int(value) if is_whole(setting) else float(value)
             except ValueError:
                 kind = "a whole number" if is_whole(setting) else "a number"
-                name = setting.name.replace("_", "-")
-                raise UserError(f"--{name} takes {kind}, not {value!r}.") from None
+                raise UserError(f"{flag_of(setting.name)} takes {kind}, not {value!r}.") from None
         values[setting.name] = value
     return Settings(**values)
 
@@ -177,7 +180,20 @@ def add_limit_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", type=int, metavar="N", help="use only the first N prompts")
 
 
-def limit(args: argparse.Namespace) -> int | None:
-    if args.limit is not None and args.limit < 1:
-        raise UserError(f"--limit must be at least 1, not {args.limit}.")
-    return args.limit
+def check_range(args: argparse.Namespace, name: str, low: int, high: float = math.inf) -> None:
+    """Refuse a numeric flag that is out of range. It may be left out."""
+    value = getattr(args, name)
+    if value is not None and not low <= value <= high:
+        allowed = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+        raise UserError(f"{flag_of(name)} must be {allowed}, not {value}.")
+
+
+def count(args: argparse.Namespace, name: str, most: int) -> int | None:
+    """The value of a flag that counts, which may be written as 3000000, 3,000,000, 3e6 or 3M."""
+    if (text := getattr(args, name)) is None:
+        return None
+    found = _COUNT.fullmatch(re.sub(r"[_,\s]", "", text.lower()))
+    number = round(float(found[1]) * _MULTIPLES[found[2]]) if found else 0
+    if not 1 <= number <= most:
+        raise UserError(f"{flag_of(name)} takes a count from 1 to {most:,}, not {text!r}.")
+    return number

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rest_demo.base.errors import UserError
+from rest_demo.cli.options import check_range
+from rest_demo.evaluation.cost_model import find_card
 
 if TYPE_CHECKING:
     from rest_demo.evaluation.machine import Machine
@@ -53,26 +55,19 @@ def machine(args: argparse.Namespace, workload: "Workload | None") -> "Machine |
 
 def card(args: argparse.Namespace) -> "Machine":
     """An example fills in what the flags leave open."""
-    from rest_demo.evaluation.cost_model import find_card
     from rest_demo.evaluation.machine import Serving, on_card
 
-    batch_size = 1 if args.batch_size is None else args.batch_size
-    if not 1 <= batch_size <= 100_000:
-        raise UserError(f"--batch-size must be from 1 to 100,000, not {batch_size}.")
+    check_range(args, "batch_size", 1, 100_000)
     parameters = _parameters(args.parameters or _EXAMPLE_PARAMETERS)
-    serving = Serving(
-        find_card(args.card or _EXAMPLE_CARD), parameters, args.bits or 16, batch_size
-    )
+    chosen = find_card(args.card or _EXAMPLE_CARD)
+    serving = Serving(chosen, parameters, args.bits or 16, args.batch_size or 1)
     found = on_card(serving, _draft_seconds(args))
     return replace(found, is_example=not (args.card and args.parameters))
 
 
 def _draft_seconds(args: argparse.Namespace) -> float | None:
-    if args.draft_ms is None:
-        return None
-    if not 0 <= args.draft_ms <= 10_000:
-        raise UserError(f"--draft-ms must be from 0 to 10,000, not {args.draft_ms:g}.")
-    return args.draft_ms / 1000
+    check_range(args, "draft_ms", 0, 10_000)
+    return None if args.draft_ms is None else args.draft_ms / 1000
 
 
 def _parameters(text: str) -> float:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from rest_demo.base.errors import UserError
 from rest_demo.base.labels import unused_label
 from rest_demo.base.settings import ModelChoice, check_text
-from rest_demo.cli import options
-from rest_demo.cli.reading import add_reading_options, reading
+from rest_demo.cli import options, reading
 from rest_demo.cli.terminal import interrupted_by_kill, note, printable, progress_bar
+from rest_demo.model.defaults import model_name
+from rest_demo.supply.datastores.catalog import absolute_place
+from rest_demo.web.examples import Example
 
 if TYPE_CHECKING:
-    from rest_demo.web.examples import Example
     from rest_demo.web.show.folder import Show
     from rest_demo.web.show.recorder import ShowRecorder
 
@@ -48,7 +49,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         help="a report of `bench --json`, for the experiments (default: the model writes answers)",
     )
     options.add_datastore_option(parser)
-    add_reading_options(parser)
+    reading.add_reading_options(parser)
     options.add_model_options(parser)
     parser.set_defaults(run=run)
 
@@ -110,7 +111,6 @@ def _wanted(recorder: "ShowRecorder", args: argparse.Namespace) -> list[str]:
 
 def _show(args: argparse.Namespace) -> tuple["Show", ModelChoice]:
     """What the folder remembers, with the flags on top."""
-    from rest_demo.model.defaults import model_name
     from rest_demo.web.show.folder import MANIFEST, Show, open_show
 
     folder, choice = Path(args.out).expanduser(), options.model_choice(args)
@@ -131,21 +131,13 @@ def _show(args: argparse.Namespace) -> tuple["Show", ModelChoice]:
     if args.examples:
         show = replace(show, examples=_examples(args))
     if datastores := options.datastores(args):
-        show = replace(show, datastores=tuple(map(_datastore_place, datastores)))
+        show = replace(show, datastores=tuple(map(absolute_place, datastores)))
     return show, show.completed(choice)
 
 
 def _place(model: str | None) -> str | None:
     """A folder is remembered by its whole path, so that the show can be served from anywhere."""
     return str(Path(model).resolve()) if model and Path(model).is_dir() else model
-
-
-def _datastore_place(name: str) -> str:
-    from rest_demo.inputs.hub import is_repository
-    from rest_demo.supply.datastores.shipped import is_shipped
-
-    is_folder = not (is_shipped(name) or is_repository(name))
-    return str(Path(name).expanduser().resolve()) if is_folder else name
 
 
 def _draft_model(choice: ModelChoice) -> str | None:
@@ -162,16 +154,9 @@ def _draft_model(choice: ModelChoice) -> str | None:
         return None
 
 
-def _examples(args: argparse.Namespace) -> tuple["Example", ...]:
+def _examples(args: argparse.Namespace) -> tuple[Example, ...]:
     """Each is named by its row's category or id if no other row shares that, or by its opening."""
-    from rest_demo.inputs.prompts import read_prompts
-    from rest_demo.inputs.report import Report
-    from rest_demo.web.examples import Example
-
-    report = Report()
-    prompts = read_prompts(args.examples.expanduser(), reading(args), report, all_turns=True)
-    for line in report.lines():
-        note(line)
+    prompts = reading.prompts(args.examples.expanduser(), args, all_turns=True)
     if len(prompts) > MOST_EXAMPLES:
         note(f"Of {len(prompts):,} prompts, the first {MOST_EXAMPLES} become the examples.")
     prompts = prompts[:MOST_EXAMPLES]

@@ -2,18 +2,14 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rest_demo.base.errors import UserError
 from rest_demo.base.files import write_atomically
 from rest_demo.cli.terminal import discard_output, note, printable
-from rest_demo.inputs.report import Report
-
-if TYPE_CHECKING:
-    from rest_demo.evaluation.reports.table import Table
+from rest_demo.evaluation.reports.table import Table
 
 _SUFFIXES = {"html": (".html", ".htm"), "csv": (".csv",)}
 
@@ -30,15 +26,6 @@ def output_file(kind: str, name: str | None, source: str | None = None) -> Path 
             return file
     article = "an" if kind == "html" else "a"
     raise UserError(f"--{kind} needs {article} .{kind} file in a folder that exists, not {name}.")
-
-
-@contextmanager
-def reporting() -> Iterator[Report]:
-    """Says afterwards what was read into the report, and what had to be guessed."""
-    read = Report()
-    yield read
-    for line in read.lines(most=10):
-        note(line)
 
 
 def deliver(text: str, files: Mapping[Path, str]) -> None:
@@ -61,7 +48,7 @@ def deliver(text: str, files: Mapping[Path, str]) -> None:
         raise UserError(" ".join(problems))
 
 
-def as_text(heading: str, tables: Sequence["Table"], notes: Iterable[str]) -> str:
+def as_text(heading: str, tables: Sequence[Table], notes: Iterable[str]) -> str:
     import rich.box
     import rich.table
     from rich.console import Console

@@ -10,6 +10,8 @@ from rest_demo.base.errors import UserError
 from rest_demo.cli import options
 from rest_demo.cli.record import add_content_options, chosen_lessons, chosen_show
 from rest_demo.cli.terminal import note, progress_bar
+from rest_demo.core.drafting.registry import find_drafter
+from rest_demo.supply.drafters.files import FILES
 from rest_demo.web.live.limits import Limits
 
 _MOST_FILES = 11  # with our own drafters, as many lanes as a plot can show
@@ -43,7 +45,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     limits = parser.add_argument_group("limits")
     for limit in fields(Limits):
         text = f"{limit.metadata['help']} (default: {limit.default:,})"
-        limits.add_argument("--" + limit.name.replace("_", "-"), metavar="N", help=text)
+        limits.add_argument(options.flag_of(limit.name), metavar="N", help=text)
     options.add_model_options(parser)
     options.add_settings_options(parser)
     parser.set_defaults(run=run)
@@ -55,11 +57,8 @@ def run(args: argparse.Namespace) -> None:
     if args.max_new_tokens or options.environment("max_new_tokens"):
         limits.check_tokens(defaults.max_new_tokens, "Raise --token-limit, or ask for fewer.")
 
-    drafters, model, datastores = (
-        _drafters(args),
-        options.model_choice(args),
-        options.datastores(args),
-    )
+    drafters = _drafters(args)
+    model, datastores = options.model_choice(args), options.datastores(args)
     if show := chosen_show(args):
         model, datastores = show.completed(model), datastores or show.datastores
     if args.workload:
@@ -92,9 +91,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _drafters(args: argparse.Namespace) -> list[str]:
-    from rest_demo.core.drafting.registry import find_drafter
-    from rest_demo.supply.drafters.files import FILES
-
     names = options.drafters(args)
     for name in names:
         find_drafter(name)
@@ -132,7 +128,7 @@ def _limits(args: argparse.Namespace) -> Limits:
     values = {}
     for limit in fields(Limits):
         if text := getattr(args, limit.name) or options.environment(limit.name):
-            flag = "--" + limit.name.replace("_", "-")
+            flag = options.flag_of(limit.name)
             values[limit.name] = _whole_number(flag, text, *limit.metadata["range"])
     return Limits(**values)
 

@@ -14,6 +14,8 @@ from rest_demo.base.settings import Settings
 from rest_demo.cli import options
 from rest_demo.cli.reports import deliver
 from rest_demo.cli.terminal import printable, progress_bar
+from rest_demo.core.drafting.blend import BlendDrafter
+from rest_demo.evaluation.choices import with_choices
 
 if TYPE_CHECKING:
     from rest_demo.evaluation.workload import Workload
@@ -48,10 +50,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"Name a .json file in a folder that exists, not {args.out}.")
     if out.exists():
         raise UserError(f"{out} exists, and could not be made again. Give another name.")
-    if not _LEAST_TOKENS <= args.tokens <= _MOST_TOKENS:
-        raise UserError(
-            f"--tokens must be from {_LEAST_TOKENS} to {_MOST_TOKENS:,}, not {args.tokens}."
-        )
+    options.check_range(args, "tokens", _LEAST_TOKENS, _MOST_TOKENS)
 
     from rest_demo.model.loading import load_model
 
@@ -81,8 +80,6 @@ def _invent(model: "Model", tokens: int, progress: Progress) -> "Workload":
 
 
 def _with_choices(workload: "Workload", model: "Model", progress: Progress) -> "Workload":
-    from rest_demo.core.drafting.blend import BlendDrafter
-    from rest_demo.evaluation.choices import with_choices
     from rest_demo.teaching.grading.homework import open_resources
 
     resources = replace(open_resources(model.tokenizer, progress), chains_only=model.chains_only)

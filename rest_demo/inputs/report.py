@@ -1,8 +1,7 @@
 """What was read and what was not, so that the user can see whether it is what they meant."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 from rest_demo.inputs.text import clean
 
@@ -106,9 +105,6 @@ class Report:
     def skipped_counts(self) -> Counter[str]:
         counts = Counter(item.kind for item in self.skipped)
         return counts + Counter({"empty rows": sum(file.empty_rows for file in self.files)})
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -20,15 +20,13 @@ def read_trace(path: str | Path) -> list[Record]:
     from pydantic import ValidationError
 
     try:
-        with Path(path).open("rb") as file:
-            too_large = Path(path).stat().st_size > MAX_BYTES
-            trace = None if too_large else json.loads(file.read())  # finds UTF-16 and a BOM itself
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise UserError(f"{path} is over {MAX_BYTES // 2**20} MB, the most for a trace.")
+        trace = json.loads(Path(path).read_bytes())  # finds UTF-16 and a BOM itself
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError):
         raise UserError(f"{path} is not whole JSON. Export the trace again.") from None
-    if too_large:
-        raise UserError(f"{path} is over {MAX_BYTES // 2**20} MB, the most for a trace.")
     if not isinstance(trace, dict) or trace.get("format") != FORMAT:
         raise UserError(f"{path} is not a trace. `rest-demo generate --json` writes one.")
     if trace.get("version") != VERSION:

@@ -111,7 +111,7 @@ def test_a_prompt_too_long_to_distill_is_named_by_its_line(tiny_folder, tmp_path
 def test_check_measures_random_weights_even_with_no_tokenizer(monkeypatch, tmp_path, capsys):
     monkeypatch.setitem(shapes.SHAPES, "7b", shapes.SHAPES["tiny"])
     monkeypatch.setattr("rest_demo.model.tokenizer_files.CPU_MODEL", str(tmp_path))
-    monkeypatch.setattr("rest_demo.supply.datastores.shipped.shipped_texts", lambda: ["the " * 9])
+    monkeypatch.setattr("rest_demo.cli.check.shipped_texts", lambda: ["the " * 9])
     monkeypatch.setattr("rest_demo.cli.check.find_spec", lambda name: None)
     monkeypatch.setattr("rest_demo.evaluation.bench.shape_race._SECONDS", 0)
     assert main(["check", "--shape", "7B"]) == 0

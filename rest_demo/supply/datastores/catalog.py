@@ -86,13 +86,18 @@ def labelled(places: Iterable[str]) -> dict[str, Labelled]:
     found: dict[str, Labelled] = {}
     seen = set()
     for place in places:
-        is_folder = not (is_shipped(place) or is_repository(place))
-        path = Path(place).expanduser().resolve() if is_folder else Path(place)
+        path = Path(absolute_place(place))
         if path not in seen:
             seen.add(path)
             label = unused_label(path.name or place, found)
             found[label] = Labelled(label, place)
     return found
+
+
+def absolute_place(place: str) -> str:
+    """A folder's whole path. A shipped name or a Hub repository stays as it is."""
+    is_folder = not (is_shipped(place) or is_repository(place))
+    return str(Path(place).expanduser().resolve()) if is_folder else place
 
 
 def open_built(

@@ -46,15 +46,12 @@ def author_of(store: Datastore) -> str | None:
 
 def shipped_texts() -> Iterator[str]:
     """Every message of the shipped answers."""
-    for path in sorted(CORPORA.glob(f"*/{_FILES}")):
-        for record in _records(path):
-            yield from (message["content"] for message in record["messages"])
+    return (message["content"] for record in _records("*") for message in record["messages"])
 
 
 def shipped_questions() -> Iterator[str]:
     """The first question of each shipped chat."""
-    for path in sorted(CORPORA.glob(f"*/{_FILES}")):
-        yield from (record["messages"][0]["content"] for record in _records(path))
+    return (record["messages"][0]["content"] for record in _records("*"))
 
 
 def shipped_folder(name: str, tokenizer: Any) -> Path:
@@ -108,13 +105,14 @@ def _standard_library() -> Corpus:
 
 
 def _chats(name: str) -> Corpus:
-    paths = sorted((CORPORA / name).glob(_FILES))
-    author = str(next(_records(paths[0])).get("generated_by", "")).rpartition("/")[2]
+    author = str(next(_records(name)).get("generated_by", "")).rpartition("/")[2]
     origin = _WRITTEN_BY + author if author else f"the shipped corpus {name}"
-    files = [File(path, path.name) for path in paths]
+    files = [File(path, path.name) for path in sorted((CORPORA / name).glob(_FILES))]
     return corpus_of_files(files, origin, Reading(encoding="utf-8"))
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        yield from map(json.loads, file)
+def _records(name: str) -> Iterator[dict[str, Any]]:
+    """The rows of the shipped corpus `name`, or of them all for "*"."""
+    for path in sorted(CORPORA.glob(f"{name}/{_FILES}")):
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            yield from map(json.loads, file)

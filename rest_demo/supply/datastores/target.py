@@ -14,8 +14,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from rest_demo.base.errors import UserError
 from rest_demo.base.files import partial_file, write_atomically
 from rest_demo.base.progress import Progress
@@ -129,6 +127,8 @@ def writing(folder: Path, progress: Progress) -> Iterator[Target]:
 
 @contextmanager
 def _locked(folder: Path, progress: Progress) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # it is slow to import, and only a build needs it
+
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK)
