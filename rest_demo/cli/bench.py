@@ -61,7 +61,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     flag(
         "--baseline",
         metavar="NAME",
-        help="give each gain over this drafter, paired by prompt; rest@8 fixes its size in a sweep",
+        help="also compare each drafter with this one; rest@8 means rest with trees of 8 nodes",
     )
     add_reading_options(parser)
     options.add_limit_option(parser)
@@ -71,12 +71,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         action="store_true",
         help="ask every turn of a chat, after the model's own earlier answers",
     )
-    flag("--json", action="store_true", help="print the report as JSON, which is a workload")
+    flag("--json", action="store_true", help="print the report as JSON, for --offline to replay")
     flag(
         "--record-choices",
         action="store_true",
-        help="add the model's top choices to the JSON, so that blend and the drafters that use "
-        "them replay exactly, at the sizes raced and at 8",
+        help="add the model's top choices to the JSON. Drafters that use them, such as blend, "
+        "then replay exactly, at the tree sizes that were raced and at 8",
     )
     flag("--html", metavar="FILE", help="also write a report with plots")
     flag("--csv", metavar="FILE", help="also write a row for each method and prompt")
@@ -127,7 +127,7 @@ def _check(args: argparse.Namespace) -> None:
     if projects and not args.offline:
         raise UserError("A live run measures its speed. To project one, add --offline.")
     if args.record_choices and (args.offline or not args.json):
-        raise UserError("--record-choices needs a live run, and --json to print them.")
+        raise UserError("--record-choices needs --json, and cannot be used with --offline.")
 
 
 def _sizes(args: argparse.Namespace) -> list[Size]:

@@ -36,14 +36,14 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument(
-        "--prepare", action="store_true", help="also fetch and build all that offline use needs"
+        "--prepare", action="store_true", help="also fetch and build everything for use offline"
     )
     kinds.add_argument(
         "--shape",
         type=str.lower,
         choices=("tiny", "1.7b", "7b", "13b"),
-        help="race random weights in the shape of a Llama, replaying recorded answers. "
-        "It needs no download, and uses the tokenizer of --model if that can be had",
+        help="time a Llama of this size with random weights, on recorded answers. "
+        "It downloads no weights, and uses the tokenizer of --model if that is available",
     )
     parser.add_argument(
         "--json",

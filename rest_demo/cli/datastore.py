@@ -48,25 +48,25 @@ def register(commands: Any) -> None:
     building = add("build", _build, "index files, folders or a Hub dataset")
     flag = building.add_argument
     flag("sources", nargs="+", metavar="SOURCE", help="file, folder, hf:DATASET or smol-smoltalk")
-    flag("--append", action="store_true", help="add to the datastore in DIR, not replace it")
+    flag("--append", action="store_true", help="add to the datastore, instead of replacing it")
     flag("--max-tokens", metavar="N", help="stop after this many tokens, such as 100M")
     flag("--shard-tokens", metavar="N", help="tokens in each shard (default: 34M, growing to 268M)")
     reading.add_reading_options(building)
     flag("--as-text", action="store_true", help="read tables and notebooks as plain text")
-    flag("--split", help="of a Hub dataset (default: train)")
-    flag("--config", help="of a Hub dataset that has several")
+    flag("--split", help="the split of a Hub dataset (default: train)")
+    flag("--config", help="the configuration of a Hub dataset that has several")
     flag("--data-dir", help="read only this folder of a Hub dataset")
     flag = add("import", _import, "convert an .idx file of the REST authors' code").add_argument
     flag("file", metavar="FILE.idx")
     add("info", _info, "show a datastore's size, origin and tokenizer")
     flag = add("search", _search, "count a phrase, and show what follows it").add_argument
     flag("text", metavar="TEXT")
-    flag("--limit", default="10", metavar="N", help="next tokens and passages (default: 10)")
+    flag("--limit", default="10", metavar="N", help="how many results to show (default: 10)")
     add("verify", _verify, "check every byte of a datastore against its hashes")
     flag = add("export", _export, "write a datastore's text for another engine").add_argument
     flag("--for", dest="engine", required=True, choices=ENGINES)
     flag("--out", required=True, metavar="FILE", help=".jsonl for sglang, .json for ik_llama.cpp")
-    flag("--max-tokens", default="10M", metavar="N", help="stop after this many (default: 10M)")
+    flag("--max-tokens", default="10M", metavar="N", help="the most tokens (default: 10M)")
     distill.register(subcommands)
 
 

@@ -30,12 +30,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     flag = parser.add_argument
     flag("prompts", nargs="?", metavar="PROMPTS", help="a prompt file, as `bench` reads them")
     flag("--out", required=True, metavar="FILE", help="a .jsonl file")
-    flag("--tokens", metavar="N", help="stop when the file's answers have this many")
+    flag("--tokens", metavar="N", help="stop at this many tokens of answers, such as 1M")
     flag("--topic", action="append", metavar="TEXT", help="what to ask about; repeatable")
     flag(
         "--shipped-questions",
         action="store_true",
-        help="answer the shipped corpus's questions, as a model that asks badly does by itself",
+        help="answer the shipped corpus's questions, instead of making up new ones",
     )
     flag("--batch-size", type=int, metavar="N", help="texts written at once (default: by device)")
     reading.add_reading_options(parser)

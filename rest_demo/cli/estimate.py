@@ -35,13 +35,13 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         metavar="A,B",
         help="names, or a FILE.py with a Drafter subclass (default: %(default)s)",
     )
-    flag("--draft-tokens", metavar="N", help="nodes in a tree, or auto (default: the best swept)")
+    flag("--draft-tokens", metavar="N", help="nodes in a tree, or auto (default: the best size)")
     flag(
         "--holdout",
         type=float,
         default=0.2,
         metavar="X",
-        help="the share of the conversations to replay, or their number (default: %(default)s)",
+        help="the conversations to replay, as a share or a count (default: %(default)s)",
     )
     flag(
         "--sample",
@@ -52,16 +52,16 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     )
     flag("--seed", type=int, default=0, metavar="N", help="of the sample (default: %(default)s)")
     flag("--time-field", metavar="NAME", help="the column that orders the rows (default: detected)")
-    flag("--category-field", metavar="NAME", help="the column to break down by (default: detected)")
-    flag("--newest-first", action="store_true", help="rows with no time run from new to old")
+    flag("--category-field", metavar="NAME", help="the column to group by (default: detected)")
+    flag("--newest-first", action="store_true", help="a log with no times is newest first")
     add_reading_options(parser)
     projection.add_options(parser, "projection")
 
     flag = parser.add_argument_group("report").add_argument
     flag("--json", action="store_true", help="print the report as JSON")
-    flag("--html", metavar="FILE", help="also write a report to forward, which quotes no log")
+    flag("--html", metavar="FILE", help="also write a report to share, with no text of the logs")
     flag("--name", metavar="TEXT", help="what to call the workload (default: the file's name)")
-    flag("--show-categories", action="store_true", help="name them in --html, in place of letters")
+    flag("--show-categories", action="store_true", help="in --html, use names and not letters")
     options.add_model_options(parser, tokenizer_only=True)
     options.add_settings_options(parser, only=DRAFTING)
     parser.set_defaults(run=run)

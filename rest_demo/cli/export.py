@@ -21,7 +21,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "export",
         help="write a site that needs no server, or a Space's folder",
         description="Write the recorded races, the lessons, Compare, Experiments and the "
-        "workbench as static files. It needs no model, and no network but for --with-pyodide.",
+        "workbench as static files. It needs no model. Only --with-pyodide needs the network.",
     )
     parser.add_argument("folder", metavar="DIR", help="a new or empty folder, or an earlier export")
     add_content_options(parser)
@@ -40,7 +40,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument(
         "--no-preload",
         action="store_true",
-        help="with --space, download the model at each start, as a gated or private one needs",
+        help="with --space, download the model at each start. A gated or private model needs this",
     )
     parser.set_defaults(run=run)
 

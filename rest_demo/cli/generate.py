@@ -40,7 +40,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("--rejected", action="store_true", help="show rejected drafts, struck out")
     parser.add_argument("--json", action="store_true", help="print the trace instead of the text")
     parser.add_argument(
-        "--html", metavar="FILE", help="also write the run and its player as one page, with details"
+        "--html", metavar="FILE", help="also save the run as a web page (implies --details)"
     )
     parser.add_argument(
         "--details", action="store_true", help="add probabilities and passages to the trace"

@@ -53,7 +53,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     flag(
         "folder",
         metavar="FOLDER",
-        help="or an archive, or one file. What a lone file prints is shown",
+        help="a folder, an archive or one .py file. For one file, its printed output is shown",
     )
     flag(
         "--marks",
@@ -61,7 +61,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         help="give one row for each student, with a column for each stage "
         "(the default for an archive, or a folder of folders)",
     )
-    flag("--feedback", metavar="DIR", help="mark, and write a note for each student in this folder")
+    flag("--feedback", metavar="DIR", help="as --marks, and write a note for each student in DIR")
     flag(
         "--draft-tokens",
         type=int,
@@ -88,7 +88,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "--time-limit",
         type=float,
         metavar="SECONDS",
-        help="processor time for each file, of which one call may take a third "
+        help="processor time for each file; one call may take a third of it "
         f"(default: a minute for each {_USUAL_TOKENS:,} tokens, and ten seconds for one call)",
     )
     flag("--csv", metavar="FILE", help="also save the table for a spreadsheet")

@@ -44,7 +44,7 @@ def add_model_options(parser: argparse.ArgumentParser, tokenizer_only: bool = Fa
         "--model", help="Hub name or folder (default: SmolLM2-360M-Instruct; 1.7B on CUDA)"
     )
     group.add_argument(
-        "--trust-remote-code", action="store_true", default=None, help="run the model's own code"
+        "--trust-remote-code", action="store_true", default=None, help="let the model run its code"
     )
     if not tokenizer_only:
         group.add_argument("--device", help="cpu, cuda, cuda:N or mps (default: detected)")
@@ -54,20 +54,19 @@ def add_model_options(parser: argparse.ArgumentParser, tokenizer_only: bool = Fa
         group.add_argument(
             "--weight-bits",
             metavar="BITS",
-            help="32, 16, 8, or auto (default): the fewest that hold the checkpoint's values. "
-            "8 is faster on a CPU, but another model",
+            help="32, 16, 8 or auto (default: auto, the fewest bits that keep the weights exact). "
+            "8 is faster on a CPU, but rounds the weights, so the text can change",
         )
         group.add_argument(
-            "--cuda-graphs", metavar="WHEN", help="auto (default): where they pay; or off"
+            "--cuda-graphs", metavar="WHEN", help="auto (default: if they are faster) or off"
         )
         group.add_argument(
-            "--cpu-kernel", metavar="WHEN", help="auto (default): where it works; or off for torch"
+            "--cpu-kernel", metavar="WHEN", help="auto (default: if it works) or off (use torch)"
         )
         group.add_argument(
             "--generation-config",
             metavar="WHEN",
-            help="auto (default): apply the model's own penalty, suppressed tokens and the like; "
-            "or off",
+            help="auto (default) applies the model's generation_config.json; off ignores it",
         )
         group.add_argument("--draft-model", help="the smaller model that drafter `model` uses")
 

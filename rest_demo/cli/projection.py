@@ -20,12 +20,13 @@ _PARAMETERS = re.compile(r"(\d+(?:\.\d+)?(?:e\d{1,2})?) ?([mb]?)", re.IGNORECASE
 
 def add_options(parser: argparse.ArgumentParser, title: str) -> None:
     flag = parser.add_argument_group(
-        title, "A report's own cost curve is the default."
+        title,
+        "Without these flags, a benchmark report is projected for the machine that ran it.",
     ).add_argument
     flag("--costs", metavar="FILE", help="a measured cost curve: `check --json` or `bench --json`")
-    flag("--card", metavar="NAME", help=f"or a card, such as a100 (example: {_EXAMPLE_CARD})")
-    flag("--parameters", metavar="SIZE", help=f"such as 360M (example: {_EXAMPLE_PARAMETERS})")
-    flag("--bits", type=int, choices=(4, 8, 16, 32), help="of each weight (default: 16)")
+    flag("--card", metavar="NAME", help=f"or a GPU, such as a100 (default: {_EXAMPLE_CARD})")
+    flag("--parameters", metavar="SIZE", help=f"the model's size (default: {_EXAMPLE_PARAMETERS})")
+    flag("--bits", type=int, choices=(4, 8, 16, 32), help="bits per weight (default: 16)")
     flag("--batch-size", type=int, metavar="N", help="answers written at once (default: 1)")
     flag(
         "--draft-ms",

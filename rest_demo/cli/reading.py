@@ -24,10 +24,10 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "--field",
         action="append",
         metavar="NAME",
-        help="the text column, or a.b for a nested one. Repeat it to join several or, in a log, "
-        "to name the question and then the answer",
+        help="the column of text, or a.b for a nested one. Repeat it to join columns. For a log, "
+        "name the question's column and then the answer's",
     )
-    flag("--encoding", metavar="NAME", help="of the files, such as cp1250 (default: guessed)")
+    flag("--encoding", metavar="NAME", help="of the input, such as cp1250 (default: guessed)")
     flag(
         "--header-line",
         type=int,

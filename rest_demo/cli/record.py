@@ -38,10 +38,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         "--examples",
         type=Path,
         metavar="FILE",
-        help=f"up to {MOST_EXAMPLES} prompts, of which the first opens the page (default: ours)",
+        help=f"up to {MOST_EXAMPLES} prompts; the page opens with the first (default: ours)",
     )
     flag("--quick", action="store_true", help="stop after the opening race and the examples")
-    flag("--again", nargs="*", metavar="NAME", help="record these anew, or all if none is named")
+    flag("--again", nargs="*", metavar="NAME", help="redo these recordings (default: all)")
     flag(
         "--workload",
         type=Path,

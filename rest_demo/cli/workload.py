@@ -38,7 +38,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         type=int,
         default=_TOKENS,
         metavar="N",
-        help="about how many to write (default: %(default)s)",
+        help="about how many tokens to write (default: %(default)s)",
     )
     options.add_model_options(parser)
     parser.set_defaults(run=run)
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     if out.suffix.lower() != ".json" or not out.parent.is_dir():
         raise UserError(f"Name a .json file in a folder that exists, not {args.out}.")
     if out.exists():
-        raise UserError(f"{out} exists, and could not be made again. Give another name.")
+        raise UserError(f"{out} exists, and its answers cannot be remade. Give another name.")
     options.check_range(args, "tokens", _LEAST_TOKENS, _MOST_TOKENS)
 
     from rest_demo.model.loading import load_model

@@ -4,9 +4,9 @@ from rest_demo.base.errors import UserError
 
 FAILED = "a request that failed"
 _FLAGS = {
-    "fields": "Name it with --field, or a question and its answer: --field ASKED --field SAID.",
+    "fields": "Name the column with --field. For a log, give --field ASKED --field SAID.",
     "encoding": "Or name its encoding with --encoding, such as cp1251, gbk or shift_jis.",
-    "header_line": "Or give the header's line with --header-line, which is 0 if there is none.",
+    "header_line": "Or give the header's line with --header-line, or 0 for no header.",
     "as_text": "Or read tables as text, with --as-text.",
 }
 

@@ -34,8 +34,8 @@ def joined(documents: Iterable[Document]) -> Iterator[Document]:
         characters += sum(len(text) for _, text in chat.messages)
         if characters > MAX_CHARACTERS:
             raise ReadError(
-                f"Batches and threads are joined up to {MAX_CHARACTERS:,} characters, and these "
-                f"pass that by {document.where}. Give fewer files at once."
+                f"Batches and threads may have {MAX_CHARACTERS:,} characters in all. That limit "
+                f"was passed at {document.where}. Give fewer files at once."
             )
     yield from _threads(list(_batches(linked)))
 

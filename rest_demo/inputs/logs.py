@@ -65,8 +65,8 @@ def read_entries(
         characters += sum(len(text) for _, text in chat.messages if text not in texts)
         if len(entries) == MAX_ROWS or characters > MAX_CHARACTERS:
             raise UserError(
-                f"The logs have over {MAX_ROWS:,} rows or {MAX_CHARACTERS:,} characters by "
-                f"{document.where}. Give a shorter period."
+                f"The logs have over {MAX_ROWS:,} rows or {MAX_CHARACTERS:,} characters. The "
+                f"limit was passed at {document.where}. Give the logs of a shorter period."
             )
         if len(entries) % _REPORT_EVERY_ROWS == 0:
             progress("Reading the logs", document.done, 1)

@@ -207,7 +207,7 @@ def _to_extend(folder: Path, tokenizer: Any, origin: str, key: str) -> Manifest 
     store = Datastore.open(folder)
     check_tokenizer(store, tokenizer)
     if store.manifest.tokenizer_fingerprint != tokenizer_fingerprint(tokenizer):
-        raise UserError(f"{folder} is of an earlier release. Build it again with all its corpora.")
+        raise UserError(f"{folder} is from an earlier release. Build it again, with every corpus.")
     if key in store.manifest.corpora:
         raise UserError(f"{folder} already holds {origin}. Name only what is new.")
     return store.manifest
