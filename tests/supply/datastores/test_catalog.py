@@ -123,7 +123,8 @@ def test_copying_over_an_open_datastore_leaves_it_whole(tmp_path, tokenizer, mon
 def test_copying_over_a_mapped_datastore_gives_an_error(tmp_path, tokenizer, monkeypatch, lease):
     monkeypatch.setattr("rest_demo.core.datastore.store._MAP_SHARD_FROM_BYTES", 0)
     monkeypatch.setattr("rest_demo.core.datastore.store.MAX_READ_BYTES", 0)
-    monkeypatch.setattr("rest_demo.core.datastore.mapping._GRACE_SECONDS", 0)
+    # The grace must outlast `_SAFE_SECONDS`, or a search could read the file that was cut short.
+    monkeypatch.setattr("rest_demo.core.datastore.mapping._GRACE_SECONDS", 0.2)
     if not lease:
         monkeypatch.setattr("rest_demo.core.datastore.mapping._take_lease", lambda _: False)
     folder = build_from_texts(FIELDS, tmp_path / "farm", tokenizer).path
