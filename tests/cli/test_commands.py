@@ -1,3 +1,4 @@
+import argparse
 import json
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from rest_demo.cli import generate, main
+from rest_demo.cli import generate, main, options
 from rest_demo.core.records import Node, Seconds, Step
 from rest_demo.model import shapes
 from rest_demo.supply import engine
@@ -72,6 +73,7 @@ def test_colour_marks_drafts_and_the_models_own_escapes_are_spelled_out():
         (["bench", "pyproject.toml", "--offline"], "not a whole benchmark report"),
         (["datastore", "distill", "p.txt", "--out", "notes.txt"], ".jsonl"),
         (["datastore", "distill", "--out", "a.jsonl"], "--tokens"),
+        (["datastore", "distill", "--out", "a.jsonl", "--tokens", "0"], "--tokens takes a count"),
         (["datastore", "distill", "--out", "a.jsonl", "--tokens", "9", "--topic", " "], "--topic"),
     ],
 )
@@ -81,6 +83,11 @@ def test_a_mistake_exits_2_with_one_message(tiny_folder, capsys, monkeypatch, ar
     printed = capsys.readouterr()
     assert message in printed.err.splitlines()[-1]
     assert not printed.out
+
+
+@pytest.mark.parametrize("text", ["3000000", "3,000,000", "3e6", "3M", "3000k"])
+def test_a_count_has_several_spellings(text):
+    assert options.count(argparse.Namespace(tokens=text), "tokens", 10**7) == 3_000_000
 
 
 def test_a_distilled_corpus_can_be_drafted_from_and_checked(
