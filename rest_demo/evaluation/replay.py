@@ -53,8 +53,26 @@ class Replay(NamedTuple):
     steps: list[ReplayedStep]
 
     def measured(self) -> Measurement:
-        size = self.trial.resources.settings.draft_tokens
-        return measure(self.steps, self.case, self.trial.name, size)
+        """Its passes have no time yet: `Machine.project` adds that."""
+        name, resources = self.trial.name, self.trial.resources
+        steps = self.steps[1:]
+        choices = [row for step in steps for row in step.choices]
+        return Measurement(
+            drafter=name,
+            draft_tokens=None if name == "plain" else resources.settings.draft_tokens,
+            **Measurement.origin(self.case),
+            tokens=sum(len(step.path) + 1 for step in steps),
+            tree_sizes=[len(step.tree.nodes) for step in steps],
+            seconds=Seconds(sum(step.draft_seconds for step in steps), 0.0, 0.0),
+            sources=Counter(step.tree.nodes[node].source for step in steps for node in step.path),
+            guesses=[
+                (node.estimate, index in step.path)
+                for step in steps
+                for index, node in enumerate(step.tree.nodes)
+            ],
+            wanted_choices=len(choices),
+            missing_choices=choices.count({}),
+        )
 
 
 def replay_all(trials: Sequence[Trial], cases: Iterable[Case]) -> Iterator[Replay]:
@@ -62,10 +80,6 @@ def replay_all(trials: Sequence[Trial], cases: Iterable[Case]) -> Iterator[Repla
     for case in cases:
         for trial in trials:
             yield Replay(trial, case, list(replay_steps(trial.kind(trial.resources), case)))
-
-
-def replay(drafter: Drafter, case: Case, name: str = "") -> Measurement:
-    return measure(replay_steps(drafter, case), case, name, drafter.settings.draft_tokens)
 
 
 def replay_steps(
@@ -103,27 +117,3 @@ def replay_steps(
 def _accepted(tree: DraftTree, written: Sequence[int]) -> list[int]:
     path, _ = tree.walk(lambda accepted: written[len(accepted)])
     return path
-
-
-def measure(
-    steps: Iterable[ReplayedStep], case: Case, drafter: str, size: int | str
-) -> Measurement:
-    """Its passes have no time yet: `Machine.project` adds that."""
-    steps = list(steps)[1:]
-    choices = [row for step in steps for row in step.choices]
-    return Measurement(
-        drafter=drafter,
-        draft_tokens=None if drafter == "plain" else size,
-        **Measurement.origin(case),
-        tokens=sum(len(step.path) + 1 for step in steps),
-        tree_sizes=[len(step.tree.nodes) for step in steps],
-        seconds=Seconds(sum(step.draft_seconds for step in steps), 0.0, 0.0),
-        sources=Counter(step.tree.nodes[node].source for step in steps for node in step.path),
-        guesses=[
-            (node.estimate, index in step.path)
-            for step in steps
-            for index, node in enumerate(step.tree.nodes)
-        ],
-        wanted_choices=len(choices),
-        missing_choices=choices.count({}),
-    )

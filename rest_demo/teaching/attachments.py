@@ -1,12 +1,12 @@
 """The images and traces that a teacher's lessons take from their folder."""
 
 import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
 from rest_demo.base.errors import UserError
 from rest_demo.core.tracing.trace import build_trace
+from rest_demo.saving.assets import compact_json
 from rest_demo.supply.traces import read_trace
 
 FOLDER = "lesson-files"  # in the page's address, served and exported alike
@@ -40,7 +40,7 @@ class Attachments:
     def trace(self, name: str) -> tuple[str, dict[str, Any]]:
         """Returns its address, and the trace as it is published there."""
         trace = build_trace(read_trace(self._find(name)))
-        return self._publish(json.dumps(trace, separators=(",", ":")).encode(), ".json"), trace
+        return self._publish(compact_json(trace), ".json"), trace
 
     def _find(self, name: str) -> Path:
         path = self._folder / name.replace("\\", "/")

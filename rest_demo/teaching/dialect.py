@@ -23,16 +23,12 @@ def lesson_number(text: str) -> re.Match[str] | None:
 
 def mistakes(text: str) -> Iterator[Mistake]:
     if (given := lesson_number(text)) and not re.fullmatch("[0-9]{1,3}", given[1].strip()):
-        yield (
-            text.count("\n", 0, given.start()),
-            "lesson-number must be a whole number from 0 to 999.",
-        )
+        line = text.count("\n", 0, given.start())
+        yield line, "lesson-number must be a whole number from 0 to 999."
     for found in _NOT_MARKDOWN.finditer(text):
         if found["comment"] and not found[0].endswith("-->"):
-            yield (
-                text.count("\n", 0, found.start()),
-                "this comment is never closed. End it with -->.",
-            )
+            line = text.count("\n", 0, found.start())
+            yield line, "this comment is never closed. End it with -->."
 
 
 def as_markdown(text: str) -> str:

@@ -1,8 +1,9 @@
 from rest_demo import Datastore
 from rest_demo.core.drafting.drafter import Resources
 from rest_demo.evaluation.case import Case
-from rest_demo.evaluation.replay import NO_COSTS, replay
+from rest_demo.evaluation.replay import NO_COSTS
 from rest_demo.teaching.studies import analyses
+from tests.replaying import replay
 
 
 def test_a_growing_corpus_has_each_size_and_ends_with_its_text(monkeypatch):

@@ -3,8 +3,9 @@ import pytest
 from rest_demo import Datastore, Drafter, DraftNode, DraftTree, Settings
 from rest_demo.core.drafting.drafter import Resources
 from rest_demo.evaluation.case import Case
-from rest_demo.evaluation.replay import NO_COSTS, replay
+from rest_demo.evaluation.replay import NO_COSTS
 from rest_demo.teaching.studies import shapes
+from tests.replaying import replay
 
 SETTINGS = Settings(draft_tokens=shapes.NODES)
 

@@ -127,11 +127,6 @@ def test_compare_runs_the_ladder_or_says_why_not(setup):
     assert "x" not in alone.facts.values()
 
 
-def test_with_no_hybrid_drafter_the_ladder_ends_at_the_draft_model(monkeypatch):
-    monkeypatch.delitem(registry.DRAFTERS, "hybrid", raising=False)
-    assert compare.ladder() == ["rest", "backoff", "blend", "model"]
-
-
 def test_compare_races_a_registered_drafter(setup, monkeypatch):
     class Parrot(rest_demo.Drafter):
         label = "A parrot"

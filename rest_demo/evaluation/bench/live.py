@@ -121,9 +121,8 @@ class Benchmark:
             try:
                 request = replace(request, prompt=text)
                 case, found = self._race_turn(request, asked, owners)
-                request = replace(
-                    request, history=(*request.messages, Message("assistant", case.answer))
-                )
+                history = (*request.messages, Message("assistant", case.answer))
+                request = replace(request, history=history)
             except UserError as error:
                 raise UserError(f"{prompt.where}, turn {turn}: {error}") from None
             answers.append(self._with_choices(case))

@@ -50,11 +50,7 @@ class Peers:
         """The answer, and its timeline. `extra` goes to `generate`."""
         model = self.model
         settings = model.with_own_defaults(settings)
-        options: dict[str, Any] = {
-            "do_sample": not Sampler(settings).greedy,
-            **PEERS[name],
-            **extra,
-        }
+        options: dict[str, Any] = {"do_sample": not Sampler(settings).greedy} | PEERS[name] | extra
         if options["do_sample"]:
             torch.manual_seed(settings.seed)
             options |= {key: getattr(settings, key) for key in ("temperature", "top_p", "top_k")}

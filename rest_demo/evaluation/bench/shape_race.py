@@ -30,7 +30,7 @@ _RAISED = 1000.0
 
 @dataclass
 class Totals:
-    """Of one lane, over all answers and without their prefills."""
+    """One lane's totals over all answers, without their prefills."""
 
     tokens: int = 0
     passes: int = 0
@@ -74,7 +74,7 @@ def replay_race(
 
 
 class _ReplayingModel(Model):
-    """The same runner, with this calibration, which writes `whole`."""
+    """The same runner with another calibration. It is forced to write the tokens in `whole`."""
 
     def __init__(self, model: Model, calibration: Calibration) -> None:
         vars(self).update(vars(model))

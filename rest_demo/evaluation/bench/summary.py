@@ -66,11 +66,8 @@ def _estimates(measured: Sequence[Measurement]) -> list[dict[str, float]]:
     """Nodes in bands of estimated chance, and the share of each band that was accepted."""
     guesses = np.array([guess for result in measured for guess in result.guesses]).reshape(-1, 2)
     bands = np.digitize(guesses[:, 0], _BANDS)
+    banded = (guesses[bands == band].T for band in np.unique(bands))
     return [
-        {
-            "nodes": len(rows),
-            "estimated": float(rows[:, 0].mean()),
-            "accepted": float(rows[:, 1].mean()),
-        }
-        for rows in (guesses[bands == band] for band in np.unique(bands))
+        {"nodes": len(kept), "estimated": float(chances.mean()), "accepted": float(kept.mean())}
+        for chances, kept in banded
     ]

@@ -47,9 +47,8 @@ def draw(
         category = conversation.category
         seen[category] += 1
         is_first = seen[category] <= _FEWEST_OF_A_CATEGORY
-        queue.append(
-            (0 if is_first else seen[category] / population[category], conversation, answer)
-        )
+        place = 0 if is_first else seen[category] / population[category]
+        queue.append((place, conversation, answer))
     cases = (
         replace(encode(answer), category=conversation.category, conversation=conversation.position)
         for _, conversation, answer in sorted(queue, key=lambda queued: queued[0])

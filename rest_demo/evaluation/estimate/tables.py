@@ -191,7 +191,7 @@ def _swept(
 
 
 def notes(report: Report) -> list[str]:
-    projection, sample = report["projection"], report["sample"]
+    projection, sample, methods = report["projection"], report["sample"], report["methods"].values()
     found = [
         "No model was run. Each method guessed at the logged answers, and a guess counted if the "
         "logged answer went on that way. Every speedup here is a projection.",
@@ -211,16 +211,14 @@ def notes(report: Report) -> list[str]:
         )
     timed = ", ".join(
         f"{1000 * method['draft_seconds_per_step']:.1f} ms for {method['label']}"
-        for method in report["methods"].values()
+        for method in methods
     )
     found.append(f"In the replay, drafting one answer's step in Python took {timed}.")
     found.append(
         "Logs lack hidden reasoning, tool definitions, pictures and the model's top choices."
     )
-    methods = report["methods"].values()
-    found += [
-        missing_choices(method["label"], method) for method in methods if method["missing_choices"]
-    ]
+    lacking = [method for method in methods if method["missing_choices"]]
+    found += [missing_choices(method["label"], method) for method in lacking]
     return found + report["notes"]
 
 

@@ -20,9 +20,7 @@ def prepare_process() -> None:
     """Call it once, in a process that is there only to run students' files."""
     sys.dont_write_bytecode = True
     # `from rest_demo import *` must leave out the names that need a model, and so torch.
-    need_model = [
-        name for name, module in rest_demo._LAZY.items() if not module.startswith("core.")
-    ]
+    need_model = [name for name, home in rest_demo._LAZY.items() if not home.startswith("core.")]
     rest_demo.__all__[:] = [name for name in rest_demo.__all__ if name not in need_model]
 
     # `random.Random()` and `numpy.random.default_rng()` would ask the system for a seed.

@@ -31,7 +31,7 @@ from rest_demo.teaching.studies import whose_text
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.experiments import PAPER
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup
-from rest_demo.teaching.studies.running import documents_of, model_of, stores_of
+from rest_demo.teaching.studies.running import documents_of, model_of, stores_of, take_tokens
 
 PACKAGES = Path(sysconfig.get_path("purelib"))  # other people's code
 MOST_TOKENS = 30_000_000  # of it, which take a minute or two to index
@@ -85,16 +85,10 @@ def growing(
     remaining, stores = iter(documents), list[Datastore]()
     for size in [*(size for size in SIZES if size * _LAST_STEP <= most), most]:
         wanted = size - sum(store.tokens for store in stores)
-        part = Datastore.from_token_lists(str(size), _take(remaining, wanted), vocabulary)
+        part = Datastore.from_token_lists(str(size), take_tokens(remaining, wanted), vocabulary)
         if part.tokens:
             stores.append(part)
             yield list(stores)
-
-
-def _take(documents: Iterator[list[int]], tokens: int) -> Iterator[list[int]]:
-    while tokens > 0 and (document := next(documents, None)) is not None:
-        yield document[:tokens]
-        tokens -= len(document)
 
 
 def analyse(name: str, sizes: Iterable[list[Datastore]], cases: Sequence[Case]) -> dict[str, Any]:

@@ -100,7 +100,7 @@ def write_workload(setup: Setup, blends: Sequence[Settings]) -> Findings:
 def resources_of(
     setup: Setup, settings: Settings, costs: CostCurve, stores: Sequence[Datastore] = ()
 ) -> Resources:
-    """What a replayed drafter would have in a race, but for `stores` if any are given."""
+    """What a replayed drafter would have in a race. Any `stores` replace the setup's."""
     return Resources.for_model(model_of(setup), settings, costs, stores or stores_of(setup))
 
 

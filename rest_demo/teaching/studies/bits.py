@@ -38,14 +38,8 @@ def _measure(setup: Setup) -> Generator[Finding, None, list[dict[str, Any]]]:
         yield Finding(message=f"Timing {width}-bit weights", progress=number / len(WIDTHS))
         model = model_of(replace(setup, model=replace(setup.model, weight_bits=width)))
         seconds = measure_costs(model).seconds
-        rows.append(
-            {
-                "bits": width,
-                "bytes": model.streamed_bytes,
-                "plain": seconds[0],
-                "guessing": seconds[GUESSES],
-            }
-        )
+        timed = {"plain": seconds[0], "guessing": seconds[GUESSES]}
+        rows.append({"bits": width, "bytes": model.streamed_bytes, **timed})
     return rows
 
 

@@ -13,6 +13,7 @@ from rest_demo.core.racing.speedup import speedup, timeline
 from rest_demo.core.records import Step
 from rest_demo.core.tracing.run import Run
 from rest_demo.core.tracing.trace import to_json
+from rest_demo.evaluation.reports.table import label_of
 from rest_demo.supply.drafters.files import FILES
 from rest_demo.teaching.studies import prompts
 from rest_demo.teaching.studies.conclusion import (
@@ -25,7 +26,7 @@ from rest_demo.teaching.studies.conclusion import (
     winner,
 )
 from rest_demo.teaching.studies.device import Device
-from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count, label, marks, times
+from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count, marks, times
 from rest_demo.teaching.studies.moments import all_kept, telling, view
 from rest_demo.teaching.studies.running import model_of, watch_race
 
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from rest_demo.model.model import Model
 
 TOKENS = 80
+# The paper's rule, back-off, plus context, plus a draft model. The other drafters are rivals.
+LADDER = ["rest", "backoff", "blend", "hybrid"]
 _SETTINGS = Settings(max_new_tokens=TOKENS)
 _NOT_RUN = "(not run: no draft model)"
 
@@ -43,11 +46,6 @@ def code(setup: Setup, device: Device) -> Findings:
 
 def story(setup: Setup, device: Device) -> Findings:
     yield from device.run(_compare, setup, prompts.STORY, False, passes=_passes(setup))
-
-
-def ladder() -> list[str]:
-    """The paper's rule, back-off, plus context, plus a draft model. The others are rivals."""
-    return ["rest", "backoff", "blend", "hybrid" if "hybrid" in DRAFTERS else "model"]
 
 
 def lanes(names: Iterable[str]) -> int:
@@ -62,7 +60,7 @@ def _passes(setup: Setup) -> int:
 def _chosen(setup: Setup) -> list[str]:
     """A lesson races no drafter from a file, so that nobody's homework changes what it says."""
     names = setup.drafters or [name for name in DRAFTERS if name not in FILES]
-    return list(dict.fromkeys(["plain", *(name for name in ladder() if name in names), *names]))
+    return list(dict.fromkeys(["plain", *(name for name in LADDER if name in names), *names]))
 
 
 def find_draft_model(setup: Setup) -> tuple["Model | None", str]:
@@ -110,7 +108,7 @@ def _compare(setup: Setup, prompt: str, inspected: bool) -> Findings:
             "pass_seconds": pass_seconds(run),
             "calibrated": not raced_seconds(run),
             "left_out": left_out,
-            "ladder": ladder(),
+            "ladder": LADDER,
             "lanes": [lane_of(run, name) for name in names if name not in run.failures],
             "failures": run.failures,
         }
@@ -126,7 +124,7 @@ def _compare(setup: Setup, prompt: str, inspected: bool) -> Findings:
         raise UserError(" ".join(run.failures.values()))
     facts = marks("winner_is", WINNERS, winner(guessers))
     facts |= {"answer": conclude(guessers, cost), "order": explain_order(guessers)}
-    facts["ladder"] = explain_ladder([outcomes[name] for name in ladder() if name in outcomes])
+    facts["ladder"] = explain_ladder([outcomes[name] for name in LADDER if name in outcomes])
     for name in DRAFTERS:
         lane = outcomes.get(name)
         facts[f"{name}_speedup"] = times(lane.speedup) if lane else _NOT_RUN
@@ -164,7 +162,7 @@ def raced_seconds(run: Run) -> dict[str, float] | None:
 def _describe(step: Step) -> str:
     """The step on show, which is the draft model's if there is one."""
     if not DRAFTERS[step.lane].uses_draft_model:
-        return f"This server has no draft model, so the step shown is one of {label(step.lane)}."
+        return f"This server has no draft model, so the step shown is one of {label_of(step.lane)}."
     if not step.nodes:
         return "In this run the draft model made no guess, as none was worth a pass of its own."
     guessed = f"Here it wrote {count(len(step.nodes), 'guess', 'guesses')}"
@@ -200,7 +198,7 @@ def _outcome(run: Run, name: str) -> Outcome:
     sources = {node.source for step in steps for node in step.nodes}
     trees = tuple(tuple((node.parent, node.token) for node in step.nodes) for step in steps)
     return Outcome(
-        label=label(name),
+        label=label_of(name),
         uses_draft_model=DRAFTERS[name].uses_draft_model,
         speedup=lane.speedup,
         guessed=sum(len(step.nodes) for step in steps),

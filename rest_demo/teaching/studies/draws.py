@@ -8,6 +8,7 @@ from rest_demo.core.drafting.tree import DraftTree
 from rest_demo.model import noise
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, read_recording
+from rest_demo.teaching.studies.moments import own_steps
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -54,7 +55,7 @@ def draws(setup: Setup, device: Device) -> Findings:
     source = read_recording("coins", setup.recordings)
     assert source.data
     trace, index = (source.data["views"][0][key] for key in ("trace", "step"))
-    steps = [step for step in trace["steps"] if step["lane"] == trace["drafters"][0]]
+    steps = own_steps(trace)
     choices = steps[index]["choices"][0]
     p = [choice["p"] for choice in choices]
     rules = {"rejection": rejection, "coupled": coupled, "careless": careless}

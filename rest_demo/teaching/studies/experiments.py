@@ -9,6 +9,7 @@ from rest_demo.core.datastore.store import Datastore
 from rest_demo.core.drafting.registry import DRAFTERS
 from rest_demo.evaluation.machine import Machine
 from rest_demo.evaluation.replay import Trial, replay_all
+from rest_demo.evaluation.reports.table import label_of
 from rest_demo.evaluation.statistics import figures
 from rest_demo.teaching.studies import prompts
 from rest_demo.teaching.studies.answers import Written, find_answers, resources_of
@@ -18,13 +19,18 @@ from rest_demo.teaching.studies.finding import (
     Findings,
     Setup,
     count,
-    label,
     marks,
     milliseconds,
     shown_ratio,
     times,
 )
-from rest_demo.teaching.studies.running import documents_of, model_of, stores_of, watch_race
+from rest_demo.teaching.studies.running import (
+    documents_of,
+    model_of,
+    stores_of,
+    take_tokens,
+    watch_race,
+)
 
 TREE_SIZES = (1, 2, 4, 7, 11, 16, 31, 63)  # of which `cost` takes those that were timed
 DOUBLINGS = (1, 2, 4, 8, 16, 32, 64)
@@ -75,7 +81,7 @@ class Replayer:
         basis = f"Replayed on {count(len(answers), kind)} of {author}, {_in_all(tokens)}"
         lacked = max((point.missing for point in shown.get("blend", ())), default=0)
         if lacked >= 0.005:
-            basis += f" {label('blend')} is understated, as it lacked up to {lacked:.0%} "
+            basis += f" {label_of('blend')} is understated, as it lacked up to {lacked:.0%} "
             basis += "of the top choices that it recycles."
         return {
             "basis": basis,
@@ -117,8 +123,7 @@ def blend_settings() -> list[Settings]:
 
 def cost(setup: Setup, device: Device) -> Findings:
     """The cost of a pass by the size of its tree, and the speedup that follows from it."""
-    tried = _COST_SWEEP
-    replayer = yield from _replayer(setup, device, tried.values(), time_afresh=True)
+    replayer = yield from _replayer(setup, device, _COST_SWEEP.values(), time_afresh=True)
     costs = replayer.costs
     sizes = [size for size in TREE_SIZES if size <= costs.nodes[-1]]
     curve: dict[str, Any] = {
@@ -126,13 +131,12 @@ def cost(setup: Setup, device: Device) -> Findings:
         "seconds": costs.seconds[: sizes[-1] + 1],
     }
     for number, size in enumerate(sizes):
-        for name in _drafters(tried[size])[:-1]:  # all but `lookup`
-            found = replayer.figures(name, tried[size])
+        for name in _drafters(_COST_SWEEP[size])[:-1]:  # all but `lookup`
+            found = replayer.figures(name, _COST_SWEEP[size])
             data = curve | replayer.plot(name, size, found, "speedup")
             yield Finding(data, message="Replaying each size", progress=number / len(sizes))
-    facts = eight_tokens(costs.seconds[0], costs.seconds[7]) | best_size(
-        data["series"][0]["points"]
-    )
+    facts = eight_tokens(costs.seconds[0], costs.seconds[7])
+    facts |= best_size(data["series"][0]["points"])
     facts["weights"] = f"{replayer.model.streamed_bytes / 1e9:.1f}\N{NO-BREAK SPACE}GB"
     yield Finding(data, facts)
 
@@ -174,25 +178,17 @@ def datastore_size(setup: Setup, device: Device) -> Findings:
     replayer = yield from _replayer(setup, device)
     for number, store in enumerate(replayer.stores):
         documents = documents_of(store)
+        total = sum(map(len, documents))
         for place, share in enumerate((*SHARES, 1)):
             part = store
             if share < 1:
-                tokens = _first(documents, max(1, round(share * sum(map(len, documents)))))
+                tokens = take_tokens(iter(documents), max(1, round(share * total)))
                 part = Datastore.from_token_lists(store.name, tokens, replayer.model.vocabulary)
             found = replayer.figures("rest", PAPER, [part])
             data = replayer.plot(store.name, part.tokens, found, "tokens_per_pass")
             progress = (number + place / (len(SHARES) + 1)) / len(replayer.stores)
             yield Finding(data, message=f"Indexing parts of {store.name}", progress=progress)
     yield Finding(data)
-
-
-def _first(documents: list[list[int]], tokens: int) -> list[list[int]]:
-    taken = []
-    for document in documents:
-        taken.append(document[:tokens])
-        if (tokens := tokens - len(document)) <= 0:
-            break
-    return taken
 
 
 def tree_size(setup: Setup, device: Device) -> Findings:
@@ -209,7 +205,9 @@ def _sweep(setup: Setup, device: Device, settings: dict[int, Settings]) -> Findi
         for name in _drafters(setting):
             found = replayer.figures(name, setting)
             data = replayer.plot(name, x, found, "tokens_per_pass")
-            yield Finding(data, message=f"Replaying {label(name)}", progress=number / len(settings))
+            yield Finding(
+                data, message=f"Replaying {label_of(name)}", progress=number / len(settings)
+            )
     yield Finding(data)
 
 
@@ -224,9 +222,8 @@ def _run_temperatures(setup: Setup) -> Findings:
     for number, value in enumerate(TEMPERATURES):
         steps = []
         for seed, prompt in enumerate(asked):
-            request = setup.request(
-                prompt, ("blend",), replace(_SMALL, temperature=value, seed=seed)
-            )
+            settings = replace(_SMALL, temperature=value, seed=seed)
+            request = setup.request(prompt, ("blend",), settings)
             part = (number * len(asked) + seed, TEMPERATURE_RACES)
             message = f"Writing at temperature {value:g}"
             run = yield from watch_race(request, message, part)

@@ -9,7 +9,6 @@ from typing import Any
 from rest_demo.base.errors import UserError
 from rest_demo.base.paths import ASSETS
 from rest_demo.base.settings import ModelChoice, Request, Settings
-from rest_demo.core.drafting.registry import methods
 
 RECORDINGS = ASSETS / "recordings"
 
@@ -68,10 +67,6 @@ def marks(question: str, choices: Sequence[str], right: str | None) -> dict[str,
     return {f"{question}_{choice}": "x" if choice == right else "" for choice in choices}
 
 
-def label(drafter: str) -> str:
-    return methods([drafter])[drafter].label
-
-
 def times(ratio: float | None) -> str:
     return "–" if ratio is None else f"{ratio:.2f}×"
 
@@ -81,7 +76,7 @@ def milliseconds(seconds: float) -> str:
 
 
 def shown_ratio(seconds: float, other: float) -> float:
-    """Of two times as `milliseconds` shows them, so that a reader's division gives the same."""
+    """The ratio of two times as `milliseconds` shows them, so that a reader can check it."""
     return round(seconds * 1000, 1) / round(other * 1000, 1)
 
 

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from rest_demo.base.settings import Settings
+from rest_demo.base.settings import Request, Settings
 from rest_demo.core.records import Record, Result, Step
 from rest_demo.core.tracing.run import Run
 from rest_demo.core.tracing.trace import whole_trace
@@ -126,13 +127,16 @@ def view(name: str, run: Run, step: Step) -> dict[str, Any]:
 def eight(setup: Setup, device: Device) -> Findings:
     """Passes over eight tokens: the last one of the text, and seven guesses."""
     settings = Settings(max_new_tokens=56, draft_tokens=7)
-    yield from _one(setup, device, "blend", settings, most_kept, prompts.CODE)
+    request = setup.request(prompts.CODE, ("blend", "plain"), settings)
+    yield from device.run(_race, setup, request, most_kept, passes=_passes(request))
 
 
 def paper(setup: Setup, device: Device) -> Findings:
     """The paper's rule on one datastore, so that the match and the tree count the same hits."""
     settings = Settings(max_new_tokens=56, draft_tokens=10, continuation=4)
-    yield from _one(setup, device, "rest", settings, best_fork, prompts.CODE, most_stores=1)
+    request = setup.request(prompts.CODE, ("rest", "plain"), settings)
+    race = partial(_race, one_store=True)
+    yield from device.run(race, setup, request, best_fork, passes=_passes(request))
 
 
 def coins(setup: Setup, device: Device) -> Findings:
@@ -140,29 +144,17 @@ def coins(setup: Setup, device: Device) -> Findings:
     settings = Settings(
         max_new_tokens=48, draft_tokens=4, temperature=1, top_k=4, acceptance="rejection"
     )
-    yield from _one(setup, device, "blend", settings, open_choice, prompts.EXPLAIN)
+    request = setup.request(prompts.EXPLAIN, ("blend", "plain"), settings)
+    yield from device.run(_race, setup, request, open_choice, passes=_passes(request))
 
 
-def _one(
-    setup: Setup,
-    device: Device,
-    drafter: str,
-    settings: Settings,
-    rule: Rule,
-    prompt: str,
-    most_stores: int | None = None,
-) -> Findings:
-    passes = 2 * setup.length(settings.max_new_tokens)
-    yield from device.run(
-        _race_one, setup, drafter, settings, rule, prompt, most_stores, passes=passes
-    )
+def _passes(request: Request) -> int:
+    return len(request.drafters) * request.settings.max_new_tokens
 
 
-def _race_one(
-    setup: Setup, drafter: str, settings: Settings, rule: Rule, prompt: str, most_stores: int | None
-) -> Findings:
-    request = replace(setup.request(prompt, (drafter, "plain"), settings), details=True)
-    stores = stores_of(setup)[:most_stores] if most_stores else None
+def _race(setup: Setup, request: Request, rule: Rule, one_store: bool = False) -> Findings:
+    request = replace(request, details=True)
+    stores = stores_of(setup)[:1] if one_store else None
     run = yield from watch_race(request, "Racing against plain decoding", stores=stores)
     step, plain = telling(run, rule), run.lanes["plain"]
     match = step.matches[0] if step.matches else None
@@ -183,4 +175,4 @@ def _race_one(
         "speedup": times(run.own.speedup),
         "conclusion": explain_speedup(run.own.tokens_per_pass, run.own.speedup),
     }
-    yield Finding({"views": [view(drafter, run, step)]}, facts)
+    yield Finding({"views": [view(step.lane, run, step)]}, facts)

@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from rest_demo.model.tokenizer import token_label
 from rest_demo.teaching.studies import prompts
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count
-from rest_demo.teaching.studies.running import model_of
+from rest_demo.teaching.studies.running import labels, model_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -61,28 +62,24 @@ def _one_pass(model: "Model", tokens: list[int]) -> list[dict[str, Any]]:
     """Each token, with the prediction after it. A row of tokens is a tree with a single branch."""
     logits = _new_line(model).verify(tokens[:1], tokens[1:], range(-1, len(tokens) - 2))
     return [
-        {"token": token, "text": _label(model, token), "prediction": _prediction(model, row)}
-        for token, row in zip(tokens, logits, strict=True)
+        {"token": token, "text": text, "prediction": _prediction(model, row)}
+        for token, text, row in zip(tokens, labels(model, tokens), logits, strict=True)
     ]
 
 
 def _prediction(model: "Model", logits: "Tensor") -> dict[str, Any]:
     token = int(logits.argmax())
     p = float(logits.float().softmax(-1)[token])
-    return {"token": token, "text": _label(model, token), "p": round(p, 4)}
+    return {"token": token, "text": token_label(model.tokenizer, token), "p": round(p, 4)}
 
 
 def _wrong_guess(model: "Model", logits: "Tensor") -> int:
     """The likeliest word that the model did not choose, so that the guess looks plausible."""
     best, *rivals = logits.topk(_RIVALS).indices.tolist()
-    words = {token: _label(model, token).strip().lower() for token in (best, *rivals)}
+    words = {
+        token: token_label(model.tokenizer, token).strip().lower() for token in (best, *rivals)
+    }
     return next(
         (token for token in rivals if words[token].isalpha() and words[token] != words[best]),
         rivals[0],
     )
-
-
-def _label(model: "Model", token: int) -> str:
-    from rest_demo.model.tokenizer import token_label
-
-    return token_label(model.tokenizer, token)

@@ -1,6 +1,6 @@
 """The studies, by the name of their recording."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ from rest_demo.teaching.studies import (
     walks,
 )
 from rest_demo.teaching.studies.device import Call, Device, call_here
-from rest_demo.teaching.studies.finding import Finding, Findings, Setup, read_recording
+from rest_demo.teaching.studies.finding import Findings, Setup, read_recording
 
 # What a recording can depend on besides the model and the prompts, for its fingerprint.
 DRAFTING = ("datastores", "weights")
@@ -65,7 +65,7 @@ def recorded_facts() -> dict[str, dict[str, str]]:
     return {name: read_recording(name).facts for name in RECORDED}
 
 
-def run_study(name: str, setup: Setup, call: Call = call_here) -> Generator[Finding, None, None]:
+def run_study(name: str, setup: Setup, call: Call = call_here) -> Findings:
     """Run a study, and say on each finding what it was measured on. `call` reaches the device."""
     device = Device(call)
     created = {"created": datetime.now(UTC).isoformat(timespec="seconds")}

@@ -1,14 +1,16 @@
 """How a study uses the model and the datastores. Torch is imported only once one runs."""
 
 import random
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rest_demo.base.errors import UserError
+from rest_demo.base.progress import silent
 from rest_demo.base.settings import Request
 from rest_demo.core.datastore.store import Datastore
 from rest_demo.core.records import Record, Status, Step
 from rest_demo.core.tracing.run import Run
+from rest_demo.model.tokenizer import token_label
 from rest_demo.teaching.studies.finding import Finding, Setup
 
 if TYPE_CHECKING:
@@ -51,8 +53,11 @@ def model_of(setup: Setup | Request) -> "Model":
     return load_model(setup.model)
 
 
+def labels(model: "Model", tokens: Iterable[int]) -> list[str]:
+    return [token_label(model.tokenizer, token) for token in tokens]
+
+
 def stores_of(setup: Setup) -> list[Datastore]:
-    from rest_demo.base.progress import silent
     from rest_demo.supply.engine import open_stores
 
     stores = open_stores(model_of(setup), setup.datastores, silent)
@@ -72,3 +77,10 @@ def documents_of(store: Datastore) -> list[list[int]]:
             break
     random.Random(0).shuffle(documents)
     return documents
+
+
+def take_tokens(documents: Iterator[list[int]], tokens: int) -> Iterator[list[int]]:
+    """The next documents, with the last one cut so that they hold this many tokens in all."""
+    while tokens > 0 and (document := next(documents, None)) is not None:
+        yield document[:tokens]
+        tokens -= len(document)

@@ -6,6 +6,7 @@ set of places. assets/teaching/shape.js replays the shape that a student builds 
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from rest_demo.base.settings import Settings
@@ -17,7 +18,7 @@ from rest_demo.teaching.studies.answers import find_answers
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count, marks
 from rest_demo.teaching.studies.moments import wordy
-from rest_demo.teaching.studies.running import model_of, stores_of
+from rest_demo.teaching.studies.running import labels, model_of, stores_of
 
 NODES = 8
 DEEP = ["0" * depth for depth in range(1, NODES + 1)]
@@ -42,8 +43,6 @@ class _Retrieval(BlendDrafter):
 
 
 def shapes(setup: Setup, device: Device) -> Findings:
-    from rest_demo.model.tokenizer import token_label
-
     written = yield from find_answers(setup, device, (), time_afresh=False)
     model, answers = model_of(setup), written.answers
     settings = Settings(draft_tokens=NODES)
@@ -53,12 +52,9 @@ def shapes(setup: Setup, device: Device) -> Findings:
         yield Finding(message="Ranking the guesses at every token", progress=number / len(answers))
         places[case] = right_places(resources, case)
 
-    def labels(tokens: Sequence[int]) -> list[str]:
-        return [token_label(model.tokenizer, token) for token in tokens]
-
     yield Finding(message="Trying every shape")
     texts = [_text(resources, kind, places) for kind in _easiest_and_hardest(places)]
-    steps = _telling_steps(resources, places, labels)
+    steps = _telling_steps(resources, places, partial(labels, model))
     yield Finding({"nodes": NODES, "texts": texts, "steps": steps}, conclude(texts[0], texts[-1]))
 
 
@@ -154,11 +150,11 @@ def _text(resources: Resources, kind: str, places: dict[Case, list[str]]) -> dic
 def _telling_steps(
     resources: Resources,
     places: dict[Case, list[str]],
-    labels: Callable[[Sequence[int]], list[str]],
+    spell: Callable[[Sequence[int]], list[str]],
 ) -> list[dict[str, Any]]:
     def around(case: Case, position: int) -> tuple[list[str], list[str]]:
         before = case.token_ids[max(0, position - _SHOWN) : position]
-        return labels(before), labels(case.token_ids[position : position + NODES + 1])
+        return spell(before), spell(case.token_ids[position : position + NODES + 1])
 
     def readable(case: Case, position: int) -> float:
         before, coming = around(case, position)
@@ -176,7 +172,7 @@ def _telling_steps(
                 "before": before,
                 "coming": coming,
                 "right": left.pop((case, position)),
-                "guesses": dict(zip(tree, labels(list(tree.values())), strict=True)),
+                "guesses": dict(zip(tree, spell(list(tree.values())), strict=True)),
             }
         )
     return steps

@@ -1,11 +1,13 @@
 """Retrieval and a draft model, on a text that is copied and on one that is new."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rest_demo.base.settings import Settings
+from rest_demo.evaluation.reports.table import label_of
 from rest_demo.teaching.studies import compare, prompts
 from rest_demo.teaching.studies.device import Device
-from rest_demo.teaching.studies.finding import Finding, Findings, Setup, label, marks
+from rest_demo.teaching.studies.finding import Finding, Findings, Setup, marks
 from rest_demo.teaching.studies.running import watch_race
 
 _TEXTS = {"Copying a note": prompts.EDIT, "Inventing a story": prompts.STORY}
@@ -13,15 +15,12 @@ _SETTINGS = Settings(max_new_tokens=56)
 _EVEN = 5  # falls that are fewer percentage points apart than this count as alike
 _CHOICES = ("retrieval", "model", "neither")
 
-Pair = tuple[float, float]  # tokens per pass when copying, and when inventing
+Pair = Sequence[float]  # tokens per pass when copying, and when inventing
 
 
 def texts(setup: Setup, device: Device) -> Findings:
-    passes = (
-        len(_TEXTS)
-        * compare.lanes(("blend", "model", "plain"))
-        * setup.length(_SETTINGS.max_new_tokens)
-    )
+    lanes = len(_TEXTS) * compare.lanes(("blend", "model", "plain"))
+    passes = lanes * setup.length(_SETTINGS.max_new_tokens)
     yield from device.run(_race_texts, setup, passes=passes)
 
 
@@ -37,12 +36,11 @@ def _race_texts(setup: Setup) -> Findings:
         groups.append({"name": title, "lanes": [compare.lane_of(run, name) for name in names]})
         for name in names:
             per_pass[name].append(run.lanes[name].tokens_per_pass)
-    pairs = {name: (first, second) for name, (first, second) in per_pass.items()}
-    yield Finding({"texts": groups}, conclude(pairs["blend"], pairs.get("model")))
+    yield Finding({"texts": groups}, conclude(per_pass["blend"], per_pass.get("model")))
 
 
 def conclude(retrieval: Pair, model: Pair | None) -> dict[str, str]:
-    ours = f"Retrieval, here {label('blend')}, {_change(retrieval)}"
+    ours = f"Retrieval, here {label_of('blend')}, {_change(retrieval)}"
     if not model:
         conclusion = f"{ours}. This server has no draft model to set beside it."
         return marks("falls_more", _CHOICES, None) | {"conclusion": conclusion}

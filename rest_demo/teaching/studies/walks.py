@@ -1,9 +1,9 @@
 """The opening's featured step, which the lessons follow, and more of its trees to practise on."""
 
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rest_demo.base.errors import UserError
 from rest_demo.core.records import Passage, Step
@@ -13,10 +13,7 @@ from rest_demo.supply.traces import read_trace
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count
 from rest_demo.teaching.studies.moments import MOST_NODES, featured_step, view
-from rest_demo.teaching.studies.running import model_of
-
-if TYPE_CHECKING:
-    from rest_demo.model.model import Model
+from rest_demo.teaching.studies.running import labels, model_of
 
 _SHOWN = 8  # tokens of the text before a tree
 _TOY_LINES = 5
@@ -42,8 +39,8 @@ class Walk:
     @property
     def readability(self) -> float:
         """The share of its tokens that start a word."""
-        labels = self.guesses + self.choices
-        return sum(label[:1] == " " for label in labels) / len(labels)
+        texts = self.guesses + self.choices
+        return sum(text[:1] == " " for text in texts) / len(texts)
 
 
 # Each tree to practise on shows one thing. The walk with the highest score is taken.
@@ -76,16 +73,8 @@ def _pass_again(setup: Setup, run: Run) -> Generator[Finding, None, list[Walk]]:
     model = model_of(setup)
     if model.info.name != run.header.model.name:
         raise UserError(f"The opening was recorded with {run.header.model.name}. Record it again.")
-    return list(_every_walk(model, run))
-
-
-def _every_walk(model: "Model", run: Run) -> Iterator[Walk]:
-    from rest_demo.model.tokenizer import token_label
-
-    def labels(tokens: list[int]) -> list[str]:
-        return [token_label(model.tokenizer, token) for token in tokens]
-
     sequence, text, answer = model.new_sequence(), list(run.header.prompt_ids), list[int]()
+    found = []
     for step in run.steps():
         guesses, parents, path = _small_tree(step)
         before = sequence.length
@@ -95,11 +84,13 @@ def _every_walk(model: "Model", run: Run) -> Iterator[Walk]:
             choices[row(node)] = token
         during = sequence.length
         sequence.keep(path)
-        ending = labels(answer[-_SHOWN:] or text[-1:])
+        ending = labels(model, answer[-_SHOWN:] or text[-1:])
+        guessed, chosen = labels(model, guesses), labels(model, choices)
         cached = (before, during, sequence.length)
-        yield Walk(ending, parents, labels(guesses), labels(choices), path, cached)
+        found.append(Walk(ending, parents, guessed, chosen, path, cached))
         text += step.tokens
         answer += step.tokens
+    return found
 
 
 def _small_tree(step: Step) -> tuple[list[int], list[int], list[int]]:

@@ -4,7 +4,7 @@ assets/teaching/lab.js is the other end.
 """
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -32,9 +32,8 @@ TICK_SECONDS = 0.5  # a figure is far more work to draw than a line of text
 def build(server: Server, name: str) -> None:
     """Mount the script of the tab `name`, which finds `given` in its lab."""
     limit = server.most_tokens(compare.lanes(DRAFTERS))
-    given = tabs.given(name, server.lessons, limit, server.show.facts()) | {
-        "show": server.show.about
-    }
+    given = tabs.given(name, server.lessons, limit, server.show.facts())
+    given["show"] = server.show.about
     widget = theme.widget(
         f"teaching/{name}-tab.js", events=stream.EVENTS, elem_id=name, given=inert_json(given)
     )
@@ -60,7 +59,7 @@ def file_routes(server: Server) -> list[Route]:
 def messages(server: Server, asked: stream.Asked) -> stream.Updates:
     """All that has been found so far, again and again. A finding with no message is the last."""
     latest = Finding()
-    with closing(_start(server, asked)) as items:  # type: ignore[type-var]
+    with closing(_start(server, asked)) as items:
         for item in items:
             found = Finding(message=item.message) if isinstance(item, Status) else item
             is_news = found.message != latest.message
@@ -68,7 +67,7 @@ def messages(server: Server, asked: stream.Asked) -> stream.Updates:
             yield stream.Update("finding", vars(latest), is_urgent=is_news, is_snapshot=True)
 
 
-def _start(server: Server, asked: stream.Asked) -> Iterator[Finding | Status]:
+def _start(server: Server, asked: stream.Asked) -> Generator[Finding | Status, None, None]:
     name = asked.sent.get("study")
     if not isinstance(name, str) or name not in STUDIES or not STUDIES[name].runs_live:
         raise UserError("There is no such study. Reload the page.")

@@ -13,15 +13,10 @@ _FEWEST_TOKENS, _ROUND_TO = 24, 8
 _UNMEASURED_TOKENS = 128  # until the model is ready; it suits two cores
 
 
-def follows_the_device(server: Server) -> bool:
-    """Not if the owner chose a length, nor on ZeroGPU, where no pass is timed in this process."""
-    unchosen = min(Settings.max_new_tokens, server.max_new_tokens)
-    return server.defaults.max_new_tokens == unchosen and not process.ZERO_GPU
-
-
 def starting_tokens(server: Server) -> int:
     most, costs = server.defaults.max_new_tokens, server.startup.costs
-    if not follows_the_device(server):
+    is_owners_choice = most != min(Settings.max_new_tokens, server.max_new_tokens)
+    if is_owners_choice or process.ZERO_GPU:  # on ZeroGPU, no pass is timed in this process
         return most
     return min(most, _tokens_in_time(costs) if costs else _UNMEASURED_TOKENS)
 

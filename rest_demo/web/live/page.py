@@ -49,7 +49,7 @@ def build(server: Server) -> gr.Blocks:
     with gr.Blocks(title=title, analytics_enabled=False, fill_width=True) as blocks:
         notice = gr.HTML(elem_id="startup", visible=False, padding=False)
         link = address.widget(labels)
-        theme.masthead(server.show.title)
+        theme.widget("player/page/masthead.js", server.show.title, elem_id="masthead")
         with gr.Tabs(elem_id="tabs") as tabs:
             with gr.Tab(labels["race"], id="race"):
                 race = race_tab.build(server)

@@ -97,7 +97,7 @@ def messages(server: Server, asked: stream.Asked, form: dict[str, Any]) -> strea
         request = _request(server, asked, form)
         server.end_runs(asked.page)  # a new run replaces the one under way
         yield stream.Update("accepted", form)
-        with closing(server.stream(asked.page, request)) as records:  # type: ignore[type-var]
+        with closing(server.stream(asked.page, request)) as records:
             for record in records:  # each is converted between two steps, on no lane's clock
                 kind = type(record).__name__.lower()
                 yield stream.Update(kind, to_json(record), is_urgent=not isinstance(record, Step))
@@ -169,9 +169,8 @@ def _follow_datastores(
         return gr.update(choices=names, value=left or list(server.offered(None)))
 
     def offer_again(ticked: list[str], visitor: gr.Request) -> Any:
-        if gone := [
-            str(name) for name in ticked if name not in server.offered(visitors.key(visitor))
-        ]:
+        offered = server.offered(visitors.key(visitor))
+        if gone := [str(name) for name in ticked if name not in offered]:
             told = f"The server no longer has {', '.join(gone)}. Add it again under Datastores."
             gr.Warning(html.escape(told), duration=None)
         return offer(ticked, visitor)

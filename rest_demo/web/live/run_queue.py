@@ -79,7 +79,7 @@ class RunQueue:
         job: Generator[Any, None, None],
         before: Iterable[Status] = (),
         from_api: bool = False,
-    ) -> Iterator[Any]:
+    ) -> Generator[Any, None, None]:
         """Take a place, yield `before`, then the place while waiting, then what `job` yields."""
         entry = _Entry(owner, job, from_api, _new_thread() if self._side_by_side else self._thread)
         entry.context.run(interrupt.stop_event.set, entry.stop_event)

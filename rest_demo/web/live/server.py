@@ -83,7 +83,7 @@ class Server:
 
     @property
     def drafters(self) -> list[str]:
-        """Those that it can run, as far as is known. The owner's choice stays, to say why not."""
+        """The runnable drafters, plus the configured one, so that choosing it shows its error."""
         return [
             name
             for name, kind in DRAFTERS.items()
@@ -135,7 +135,7 @@ class Server:
 
     def stream(
         self, owner: str | None, request: Request, from_api: bool = False
-    ) -> Iterator[Record]:
+    ) -> Generator[Record, None, None]:
         """The records of a race, after its wait for the model and in the queue."""
         return self.enqueue(owner, self._race(request), from_api)
 
@@ -147,7 +147,7 @@ class Server:
 
     def enqueue(
         self, owner: str | None, work: Iterator[Any], from_api: bool = False
-    ) -> Iterator[Any]:
+    ) -> Generator[Any, None, None]:
         """Yield `Status` while waiting, then the items of `work`, which runs in this process.
 
         Every failure is a `UserError`. After `end_runs`, the stream just ends.

@@ -93,8 +93,3 @@ def widget(module: str, value: str = "", events: Sequence[str] = (), **options: 
     return gr.HTML(
         value, html_template="<div></div>", js_on_load=script, apply_default_css=False, **options
     )
-
-
-def masthead(title: str = "") -> None:
-    """The title, and the menu with dark mode, large type and the link."""
-    widget("player/page/masthead.js", title, elem_id="masthead")

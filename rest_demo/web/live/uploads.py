@@ -63,7 +63,7 @@ def datastores_of(visitor: str | None) -> dict[str, Built]:
     with _lock:
         for key, shelf in list(_shelves.items()):
             if time.monotonic() - shelf.used > IDLE_SECONDS:
-                _empty(key)
+                forget(key)
         if (own := _shelves.get(visitor)) is None:
             return {}
         own.used = time.monotonic()
@@ -116,7 +116,8 @@ def remove(visitor: str | None, label: str) -> None:
 
 def forget(visitor: str | None) -> None:
     with _lock:
-        _empty(visitor)
+        for built in _shelves.pop(visitor, _Shelf()).built.values():
+            _delete(built.folder)
 
 
 def _check_room(visitor: str | None, upload: Upload) -> None:
@@ -146,11 +147,6 @@ def _build(upload: Upload, tokenizer: Any) -> Built:
 
 def _label(name: str) -> str:
     return "".join(filter(str.isprintable, clean(name))).strip()[:_NAME_CHARACTERS].strip()
-
-
-def _empty(key: str | None) -> None:
-    for built in _shelves.pop(key, _Shelf()).built.values():
-        _delete(built.folder)
 
 
 def _delete(folder: Path) -> None:

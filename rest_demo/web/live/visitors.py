@@ -44,10 +44,8 @@ _visitors: dict[str, _Visitor] = {}
 _lock = threading.Lock()
 
 
-def key(visitor: gr.Request | None) -> str | None:
+def key(visitor: gr.Request) -> str | None:
     """What to file this visitor's things under. It is a secret: never show it or log it."""
-    if visitor is None:
-        return None
     headers = getattr(visitor, "headers", None) or {}
     names = _NAMES.fullmatch(dict(headers).get(HEADER, ""))
     return _keep(names, SILENT_SECONDS, visitor.session_hash) if names else visitor.session_hash

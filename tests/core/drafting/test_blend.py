@@ -13,9 +13,9 @@ from rest_demo.core.drafting.sizing import Sizer
 from rest_demo.evaluation.case import Case
 from rest_demo.evaluation.choices import with_choices
 from rest_demo.evaluation.machine import Machine
-from rest_demo.evaluation.replay import replay
 from rest_demo.model import noise
 from tests import tiny
+from tests.replaying import replay
 
 NOTE_TIME = BestFirstDrafter._note_time  # before `tests/steady.py` makes drafting free
 

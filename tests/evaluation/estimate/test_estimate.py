@@ -17,12 +17,12 @@ from rest_demo.evaluation.estimate.conversations import Answer, Conversation
 from rest_demo.evaluation.estimate.recommendation import recommend
 from rest_demo.evaluation.estimate.sample import draw
 from rest_demo.evaluation.estimate.tokens import AnswerEncoder
-from rest_demo.evaluation.replay import replay
 from rest_demo.model.tokenizer import encode_prompt
 from rest_demo.model.tokenizer_files import load_tokenizer
 from rest_demo.supply.drafters.files import FILES
 from tests import tiny
 from tests.evaluation.estimate.logs import STOCK, WORDS, chat, noise, save, turns
+from tests.replaying import replay
 
 BENCH_REPORT = Path(__file__).parents[1] / "bench" / "report-v1.json"
 
