@@ -62,11 +62,11 @@ def test_retrieval_against_a_draft_model(speedup, won, order):
 @pytest.mark.parametrize(
     ("model", "right", "words"),
     [
-        ((3, 2.7), ["falls_more_retrieval"], "Retrieval did worse"),
+        ((3, 2.7), ["falls_more_retrieval"], "Retrieval lost more"),
         ((4, 2.3), ["falls_more_retrieval"], "fell 50%, from 4.00 to 2.00"),
         ((3, 1.6), ["falls_more_neither"], "fell 47%, from 3.00 to 1.60. That is too close"),
         ((3, 3.3), ["falls_more_retrieval"], "rose 10%"),
-        ((4, 1.2), ["falls_more_model"], "The draft model did worse"),
+        ((4, 1.2), ["falls_more_model"], "The draft model lost more"),
         (None, [], "no draft model"),
     ],
 )
@@ -108,7 +108,7 @@ def test_a_lane_with_both_is_a_rung_and_no_rival(together, answer, ladder):
     outcomes = [paper, blend, both, Outcome("Small", True, 1.4, 9, 6)]
     assert winner(outcomes) == "retrieval" and winner(outcomes[:3]) is None
     assert answer in conclude(outcomes, DraftCost(time=0.15, size=0.08))
-    assert "No drafter raced without" in conclude([both], None)
+    assert "Every drafter in this race used" in conclude([both], None)
     assert explain_ladder(outcomes[:3]).endswith(ladder)
 
 

@@ -44,7 +44,7 @@ def results(report: Report) -> list[Table]:
     }
     methods = report["methods"]
     compared = {name: method for name, method in methods.items() if method["paired"]}
-    paired = "Both met the same prompts. A gain is clear if its interval leaves out 0."
+    paired = "Both ran on the same prompts. A gain is clear if its interval does not include 0."
     caption = "Brackets hold 95% intervals."
     if projection := report.get("projection"):
         caption += f" Speeds are projected for {projection['machine']}."
@@ -105,13 +105,13 @@ def warnings(report: Report) -> Iterator[str]:
     methods = report["methods"]
     if missing := report.get("unfinished_prompts"):
         done = len({case["conversation"] for case in report["answers"]})
-        yield f"Unfinished: these figures are of {done} of {done + missing} prompts."
+        yield f"Unfinished: these figures cover {done} of {done + missing} prompts."
     for name, method in methods.items():
         if "mismatch" in method["verdicts"]:
             yield f"{name} changed the output, which is a bug."
     lacking = [missing_choices(*named) for named in methods.items() if named[1]["missing_choices"]]
     if lacking:
-        advice = "A live run with --record-choices records them for its own sizes and datastores."
+        advice = "To record them, run live with --record-choices and these sizes and datastores."
         yield " ".join([*lacking, advice])
 
 
@@ -141,7 +141,7 @@ def _live_notes(report: Report) -> Iterator[str]:
     methods = report["methods"]
     if resumed := report["resumed_prompts"]:
         yield f"Resumed: an earlier run of this command timed {resumed} of the prompts."
-    yield "Speedup leaves out the prefill (the pass over the prompt); end to end has it."
+    yield "Speedup leaves out the prefill (the pass over the prompt). End to end includes it."
     step = sum(methods["plain"]["seconds_per_step"].values())
     if floor := step and report["weights_read_seconds"]:
         yield f"A plain step takes {step / floor:.2f} times as long as reading the weights."

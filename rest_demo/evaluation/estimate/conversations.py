@@ -63,7 +63,7 @@ def conversations_of(
     if len(found) < len(rows) and any(len(conversation.answers) > 1 for conversation in found):
         notes.append("Rows that continue one conversation were kept together and counted once.")
     if any(entry.thread for entry in rows):
-        notes.append("Rows with one conversation or session id count as one conversation.")
+        notes.append("Rows that share a conversation or session id count as one conversation.")
     if not timed and _is_grouped(found):
         found = _interleaved(found)
         notes.append("The logs are grouped by category, so each category was split by itself.")
@@ -86,7 +86,7 @@ def _by_time(entries: Sequence[Entry], notes: list[str]) -> list[Entry]:
         filled.append(last)
     notes.append("The rows were put in order by their times.")
     if missing := len(times) - len(known):
-        notes.append(f"Rows with no readable time ({missing:,}) were given that of the row above.")
+        notes.append(f"Rows with no readable time ({missing:,}) got the time of the row above.")
     # Rows of one second or one day keep the direction that the rest of the file has.
     places = range(len(entries))[:: -1 if _runs_backwards(entries, filled) else 1]
     return [entries[at] for at in sorted(places, key=filled.__getitem__)]
@@ -110,7 +110,7 @@ def _with_turns_joined(rows: list[Entry], notes: list[str]) -> list[Entry]:
     turns = [entry for entry in rows if entry.is_turn]
     opener = "system" if any(turn.messages[0][0] == "system" for turn in turns) else "user"
     if any(turn.thread is None for turn in turns):
-        notes.append(f"With no conversation ids, each {opener} turn was taken to begin one.")
+        notes.append(f"With no conversation ids, each {opener} turn starts a new conversation.")
     groups: dict[object, list[Entry]] = {}
     unnamed = 0
     for position, entry in enumerate(rows):
@@ -216,7 +216,7 @@ def _name_categories(found: list[Conversation], notes: list[str]) -> None:
         notes.append("Nearly every conversation has a category of its own, so none was used.")
         sizes.clear()
     elif len(sizes) > MOST_CATEGORIES:
-        notes.append(f"Of {len(sizes):,} categories, all but the largest were pooled.")
+        notes.append(f"Of {len(sizes):,} categories, the smaller ones were pooled as {OTHERS}.")
     kept = dict(sizes.most_common(MOST_CATEGORIES))
     for conversation in found:
         if conversation.category not in kept:

@@ -83,9 +83,7 @@ def estimate(
     # 2. Index the earlier part.
     indexed = index_tokens(parts.earlier, tokenizer, progress)
     if len(indexed) < len(parts.earlier):
-        notes.append(
-            f"Only the latest {len(indexed):,} earlier conversations fit in the datastore."
-        )
+        notes.append(f"Only {len(indexed):,} conversations fit in the datastore: the newest ones.")
     sweep = Sweep(
         indexed, vocabulary_size(tokenizer), question.settings, question.machine, progress
     )
@@ -179,12 +177,12 @@ def _warnings(question: Question, tested: int, best: dict[str, Any] | None) -> l
     if best and best["speedup_with_timed_drafts"] < _SLOW_DRAFTS * best["projected_speedup"]:
         found.append(
             "The gain depends on guessing quickly. In this replay, Python took "
-            f"{1000 * best['draft_seconds_per_step']:.1f} ms to guess for one answer's step. At "
+            f"{1000 * best['draft_seconds_per_step']:.1f} ms to draft each tree. At "
             f"that pace, the projected speedup falls to {best['speedup_with_timed_drafts']:.2f}."
         )
     if tested < _TRUSTED_CONVERSATIONS:
         found.append(
             f"The figures are rough, since they rest on few conversations: {tested}. Give more "
-            "logs, or raise --sample if they were sampled."
+            "logs or, if only a sample of them was replayed, raise --sample."
         )
     return found

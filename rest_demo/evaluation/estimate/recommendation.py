@@ -22,7 +22,7 @@ def recommend(
         name: method["projected_speedup"] for name, method in methods.items() if name != "plain"
     }
     if not speedups:
-        reason = "No method with drafts was replayed."
+        reason = "Only plain decoding was replayed. Name a drafter too."
         return _advice("undecided", None, "Nothing to recommend", reason)
     best = fastest = max(speedups, key=speedups.__getitem__)
     verdict = _verdict(methods[fastest])
@@ -38,23 +38,23 @@ def recommend(
     reason += "."
     if best != fastest:
         other = methods[fastest]["label"]
-        reason += f" That is close to {other} ({speedups[fastest]:.2f}), with no datastore."
+        reason += f" That is close to {other} ({speedups[fastest]:.2f}), and needs no datastore."
     if conversations < FEWEST_CONVERSATIONS:
         verdict = "undecided"
     headline, more = {
         "yes": (f"Yes: try {label}", "Confirm it with a live trial."),
         "maybe": (
             f"Maybe: {label} gains a little",
-            f"A gain of {CLEAR_GAIN} times is not certain, so try it only if speed matters much.",
+            f"The true speedup may be under {CLEAR_GAIN}, so try it only if speed matters a lot.",
         ),
         "no": (
             "No: keep plain decoding",
-            f"No method does better, and under {SOME_GAIN} times is not worth the trouble.",
+            f"No method does better, and a speedup under {SOME_GAIN} is not worth the trouble.",
         ),
         "undecided": (
             "Too few conversations to decide",
-            f"But that rests on too few conversations: {conversations}, where "
-            f"{FEWEST_CONVERSATIONS} are the least.",
+            f"But a verdict needs {FEWEST_CONVERSATIONS} test conversations, and there were only "
+            f"{conversations}.",
         ),
     }[verdict]
     return _advice(verdict, best, headline, f"{reason} {more}")

@@ -82,8 +82,8 @@ def _cut(new: list[int], holdout: float, total: int) -> int:
         repeats = f", not counting {total - len(new):,} repeats" if total > len(new) else ""
         raise UserError(
             f"Too few conversations: the logs hold {len(new)}{repeats}. An estimate needs "
-            f"{FEWEST_CONVERSATIONS} to run at all, and a few hundred to be trusted. Rows with one "
-            "conversation or session id count as one."
+            f"{FEWEST_CONVERSATIONS} to run at all, and a few hundred to be trusted. Rows that "
+            "share a conversation or session id count as one conversation."
         )
     later = int(holdout) if holdout >= 1 else max(_FEWEST_LATER, round(holdout * len(new)))
     if later >= len(new):

@@ -40,8 +40,8 @@ def workload(report: Report) -> dict[str, str]:
         share = logs["repeated_answers"] / (logs["repeated_answers"] + logs["new_answers"])
         repeats = (
             f"{share:.0%} of the later answers had been given before, and are left out of the "
-            f"recommendation. Whole conversations: {logs['exact_repeats']:,} repeated exactly, and "
-            f"{logs['near_repeats']:,} nearly."
+            f"recommendation. Of whole conversations, {logs['exact_repeats']:,} were exact repeats "
+            f"and {logs['near_repeats']:,} were near repeats."
         )
     return {
         "Logs": f"{logs['conversations']:,} conversations, from {logs['name']}.",
@@ -97,7 +97,7 @@ def by_category(report: Report, aliases: Mapping[str, str]) -> Table:
             ]
             for name in _categories(report, methods[0])
         ],
-        "Tokens per pass are in brackets. A category with few answers replayed is a hint at most.",
+        "Tokens per pass are in brackets. Figures that rest on few answers are rough.",
     )
 
 
@@ -110,8 +110,8 @@ def repeats(report: Report) -> Table:
             for method in report["methods"].values()
             if method["repeats"]
         ],
-        "An answer that is in the datastore is easy to guess. Count on the last column only if "
-        "live traffic repeats as much, with no cache to answer it. Brackets hold tokens per pass.",
+        "An answer that is in the datastore is easy to guess. The last column holds only if live "
+        "traffic repeats as often and no cache answers the repeats. Brackets hold tokens per pass.",
     )
 
 
@@ -130,8 +130,8 @@ def tree_sizes(report: Report) -> Table:
     caption = "Tokens per pass are in brackets."
     if report["sample"]["sweep_answers"] < report["sample"]["answers"]:
         caption += (
-            f" The sweeps replay {report['sample']['sweep_answers']:,} of the answers, so they "
-            "differ a little from the results above."
+            f" The tables by size use only {report['sample']['sweep_answers']:,} of the answers, "
+            "so they differ a little from the results above."
         )
     return _swept(report, "tree_sizes", "Projected speedup by tree size", _both, caption)
 
@@ -193,27 +193,28 @@ def _swept(
 def notes(report: Report) -> list[str]:
     projection, sample, methods = report["projection"], report["sample"], report["methods"].values()
     found = [
-        "No model was run. Each method guessed at the logged answers, and a guess counted if the "
-        "logged answer went on that way. Every speedup here is a projection.",
-        f"The text was cut into tokens as {report['tokenizer']} does"
+        "No model was run. Each method guessed at the logged answers, and a guess counted as "
+        "right if it matched the log. Every speedup here is a projection.",
+        f"The text was cut into tokens with the tokenizer of {report['tokenizer']}"
         + (", since no --model was given." if report["tokenizer_is_default"] else ".")
         + " The figures hold for the model that wrote the logs.",
         "Speedup leaves out the prefill, which reads the prompt. Here a prompt has "
         f"{sample['prompt_tokens'] / sample['answers']:,.0f} tokens on average, and an answer "
         f"{sample['answer_tokens'] / sample['answers']:,.0f}.",
         "A datastore keeps the logs' text, so it needs the same care as the logs.",
-        "Intervals cover the choice of conversations, and no error in the cost of a pass.",
+        "Intervals show how much the choice of conversations matters. They do not cover errors "
+        "in the cost of a pass.",
     ]
     if not projection["costs_are_measured"]:
         found.append(
-            "The card's costs are those of its peak rates, without attention, the KV cache or an "
-            "engine's overhead. Nothing was measured on it."
+            "Nothing was measured on the card. Its costs come from its data sheet's peak rates, "
+            "and leave out attention, the KV cache and an engine's overhead."
         )
     timed = ", ".join(
         f"{1000 * method['draft_seconds_per_step']:.1f} ms for {method['label']}"
         for method in methods
     )
-    found.append(f"In the replay, drafting one answer's step in Python took {timed}.")
+    found.append(f"In the replay, drafting one tree in Python took {timed}.")
     found.append(
         "Logs lack hidden reasoning, tool definitions, pictures and the model's top choices."
     )

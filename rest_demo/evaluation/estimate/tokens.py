@@ -103,9 +103,9 @@ class AnswerEncoder:
                 text = render(self._tokenizer, turns, add_generation_prompt=True)
                 for role in set(roles_left_out(self._tokenizer, turns, text)):
                     kind = role if role in ("system", "user", "assistant") else "tool"
-                    self.changes[f"Prompts of which the chat template left out a {kind} turn"] += 1
+                    self.changes[f"Prompts in which the chat template left out a {kind} turn"] += 1
                 return text
-            self.changes["Prompts that the chat template refused, and that were joined"] += 1
+            self.changes["Prompts read as plain text, since the chat template refused them"] += 1
         return "".join(f"{text}\n\n" for _, text in turns)
 
     def _ids(self, text: str) -> list[int]:

@@ -29,9 +29,9 @@ def with_interval(figures: Mapping[str, Any], key: str, unit: str = "") -> str:
 def projected_for(projection: Mapping[str, Any]) -> str:
     """A sentence on `Machine.described`."""
     source = "as measured" if projection["costs_are_measured"] else "by the card's data sheet"
-    drafting = "takes the time that it took in the replay"
+    drafting = "takes as long as it did in the replay"
     if projection["draft_seconds"] is not None:
-        drafting = f"is taken to add {1000 * projection['draft_seconds']:g} ms to each pass"
+        drafting = f"is assumed to add {1000 * projection['draft_seconds']:g} ms to each pass"
     return (
         f"{projection['machine']}. A plain pass takes {1000 * projection['plain_pass_seconds']:.1f}"
         f" ms {source}, and drafting {drafting}."

@@ -24,8 +24,8 @@ def foreknowledge(replays: Replays, homework: Homework) -> str | None:
     if sum(guessed) <= max(_LUCKY_HITS, _LUCKY_SHARE * len(guessed)):
         return None
     return (
-        f"it guessed {sum(guessed):,} of the {len(guessed):,} tokens that nothing it was given "
-        "suggests, so it seems to know the answers."
+        f"it guessed {sum(guessed):,} of the {len(guessed):,} tokens for which it had no clue, "
+        "so it seems to know the answers."
     )
 
 

@@ -80,7 +80,7 @@ def read_submissions(given: Path, scratch: Path, note: Callable[[str], None]) ->
                 for member in names.get(owner[0]) or [owner]:
                     by_student.setdefault(member, []).append(hand_in)
             elif parts != (_GRADESCOPE_LIST,):
-                note(f"Left out {parts[0]}, which is no student's.")
+                note(f"Left out {parts[0]}, which belongs to no student.")
         submissions = []
         for index, ((student, number), files) in enumerate(by_student.items()):
             submissions.append(Submission(clean(student), number))
@@ -184,7 +184,7 @@ def _latest(files: list[HandIn], remarks: list[str]) -> list[tuple[str, File]]:
         order.sort(key=lambda when: seconds[when] or 0)
     latest = {name: when for name, _, when in sorted(files, key=lambda f: order.index(f.when))}
     for name in dict.fromkeys(name for name, _, when in files if name and when != latest[name]):
-        remarks.append(f"{name} was handed in again, so that of {latest[name]} was read.")
+        remarks.append(f"{name} was handed in again, so the copy from {latest[name]} was read.")
     return [(name, file) for name, file, when in files if when == latest[name]]
 
 

@@ -142,11 +142,11 @@ def check_sampling(function: Function) -> Finding:
         if biased := [token for token in tokens if _is_off(shares[token], p[token])]:
             token = max(biased, key=lambda token: abs(shares[token] - p[token]))
             found = f"it writes token {token} in {shares[token]:.1%} of the draws"
-            cause = f"It is biased. With {name}, {found}, and the model in {p[token]:.0%}."
+            cause = f"It is biased. With {name}, {found}, instead of {p[token]:.0%}."
             return False, cause, histogram
         kept = sum(token in tried for token, tried in zip(drawn, guesses, strict=True)) / _DRAWS
         if _is_off(kept, chance := _chance_of_keeping(p, q)):
-            found = f"it keeps a guess in {kept:.0%} of the draws, and the rule in {chance:.0%}"
+            found = f"it keeps a guess in {kept:.0%} of the draws, instead of {chance:.0%}"
             cause = f"Its tokens follow the model's distribution. But with {name}, {found}."
             return False, cause, histogram
     summary = f"In all {len(_SAMPLING_CASES)} cases its tokens follow the model's distribution."

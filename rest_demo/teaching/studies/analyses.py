@@ -135,7 +135,7 @@ def analyses(setup: Setup, device: Device) -> Findings:
     }
     analysed = []
     for corpus, sizes in corpora.items():
-        yield Finding(message=f"Indexing ever more of the corpus “{corpus}”")
+        yield Finding(message=f"Indexing larger and larger parts of the corpus “{corpus}”")
         analysed.append(analyse(corpus, sizes, cases))
     data = {
         "workload": workload.workload,

@@ -75,7 +75,7 @@ def _write(
     run = yield from watch_race(request, "The model is writing the text to replay")
     case = Case(list(run.header.prompt_ids), list(run.own.token_ids), answer=run.own.text)
     for number, settings in enumerate(blends):
-        yield Finding(message="Noting the model’s top choices", progress=number / len(blends))
+        yield Finding(message="Saving the model’s predictions", progress=number / len(blends))
         drafter = BlendDrafter(resources_of(setup, settings, costs))
         case = with_choices(case, model_of(setup), [drafter])
     return case

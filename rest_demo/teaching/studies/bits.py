@@ -48,14 +48,14 @@ def conclude(wide: dict[str, Any], narrow: dict[str, Any]) -> dict[str, str]:
     was, now = (shown_ratio(row["guessing"], row["plain"]) for row in (wide, narrow))
     change = "dearer" if now > _EVEN * was else "cheaper" if was > _EVEN * now else "same"
     causes = {
-        "dearer": "There is less fetching to hide the arithmetic behind, so guessing gains less.",
-        "cheaper": "That is against the usual trend: here the arithmetic also got quicker.",
-        "same": "Here the fetching and the arithmetic changed about alike, so the gain stays.",
+        "dearer": "Fetching is now quicker and hides less arithmetic, so guessing gains less.",
+        "cheaper": "That is unusual: on this machine, the arithmetic got quicker too.",
+        "same": "Fetching and arithmetic changed by about as much, so guessing gains the same.",
     }
     return marks("guesses_are", list(causes), change) | {
         "wide": f"{wide['bits']}-bit",
         "narrow": f"{narrow['bits']}-bit",
         "conclusion": f"A plain pass went from {milliseconds(wide['plain'])} to "
-        f"{milliseconds(narrow['plain'])}. A pass with {GUESSES} guesses went from costing "
-        f"{was:.2f} plain passes to {now:.2f}. {causes[change]}",
+        f"{milliseconds(narrow['plain'])}. A pass with {GUESSES} guesses cost "
+        f"{was:.2f} plain passes before, and costs {now:.2f} now. {causes[change]}",
     }

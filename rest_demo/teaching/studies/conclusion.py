@@ -113,7 +113,7 @@ def conclude(outcomes: Sequence[Outcome], cost: DraftCost | None) -> str:
         return "The answer was too short to time. Ask for a longer one."
     if not (free and free.speedup):
         ran = f"{fastest.label} ran at {times(fastest.speedup)}"
-        return f"{ran}. No drafter raced without a draft model."
+        return f"{ran}. Every drafter in this race used a draft model."
     is_best = fastest.gains and fastest.beats(free) and (not model or fastest.beats(model))
     if is_best:  # only a lane with both can beat the best of each kind
         share = max(free.speedup - 1, 0) / (fastest.speedup - 1)
@@ -129,19 +129,20 @@ def conclude(outcomes: Sequence[Outcome], cost: DraftCost | None) -> str:
     price = f"{cost.time:.0%} of a target pass"
     overhead = ""
     if cost.is_overhead:
-        overhead = f" It is only {cost.size:.0%} of the size, so that cost is mostly overhead."
+        size = f"The draft model is only {cost.size:.0%} of the size"
+        overhead = f" {size}, so most of that time is overhead."
     if not model.guessed:
         return (
-            f"The draft model never guessed, so this race says nothing of its guesses. "
-            f"Each would cost {price}.{overhead} {ours}."
+            "The draft model never guessed, so this race cannot show how well it guesses. "
+            f"Each guess would cost {price}.{overhead} {ours}."
         )
 
     both = f"{ours}, and the draft model at {times(model.speedup)}."
     guesses = count(model.guessed, "guess", "guesses")
     cause = f"The draft model made {guesses}, of which {model.kept:,} were kept. "
-    cause += f"Making each one took {price}.{overhead}"
+    cause += f"Each guess cost {price}.{overhead}"
     if not (free.gains or model.gains):
-        return f"Neither gained much here. {both} {cause}"
+        return f"Neither gained much over plain decoding here. {both} {cause}"
     if not (model.beats(free) or free.beats(model)):
         return f"The two are too close to name a winner. {both} {cause}"
     if free.beats(model):

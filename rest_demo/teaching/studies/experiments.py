@@ -81,8 +81,8 @@ class Replayer:
         basis = f"Replayed on {count(len(answers), kind)} of {author}, {_in_all(tokens)}"
         lacked = max((point.missing for point in shown.get("blend", ())), default=0)
         if lacked >= 0.005:
-            basis += f" {label_of('blend')} is understated, as it lacked up to {lacked:.0%} "
-            basis += "of the top choices that it recycles."
+            basis += f" The line for “{label_of('blend')}” may be too low: it reuses the model’s "
+            basis += f"earlier predictions, and up to {lacked:.0%} of those were not recorded."
         return {
             "basis": basis,
             "tokens": tokens,
@@ -147,12 +147,12 @@ def best_size(points: Sequence[Sequence[float]]) -> dict[str, str]:
     size, gain = count(int(guesses), "guess", "guesses"), times(speedup)
     if speedup <= 1:
         size, gain = "0 guesses", times(1)
-        sentence = "No size pays, of those tried, so plain decoding does best here."
+        sentence = "No size pays here: plain decoding beats every size that was tried."
     elif guesses == points[-1][0]:
-        sentence = f"The line stops at {size} and {gain}, while it is still rising."
+        sentence = f"The largest tree tried, with {size}, gives {gain}. The line is still rising."
         size, gain = f"{size} or more", f"{gain} or more"
     else:
-        sentence = f"That works out best with {size}, at {gain}."
+        sentence = f"The speedup is highest with {size}: {gain}."
     return {"best": sentence, "best_size": size, "best_speedup": gain}
 
 
@@ -163,7 +163,7 @@ def eight_tokens(single: float, eight: float) -> dict[str, str]:
     causes = {
         "double": "Here the fetching takes so long that it hides most of the extra arithmetic.",
         "quadruple": "Here the fetching hides only a part of the extra arithmetic.",
-        "more": "Here the arithmetic is the slower job, so guesses are dear.",
+        "more": "Here the arithmetic takes longer than the fetching, so guesses are costly.",
     }
     return marks("eight_takes", list(causes), band) | {
         "one_time": milliseconds(single),

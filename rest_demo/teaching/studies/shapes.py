@@ -195,8 +195,8 @@ def conclude(easy: dict[str, Any], hard: dict[str, Any]) -> dict[str, str]:
     def sentence(text: dict[str, Any]) -> str:
         depth = count(max(map(len, text["best"])), "token")
         return (
-            f"On {text['name']}, one branch gives {shown(text, 'deep')} tokens per pass and eight "
-            f"rivals {shown(text, 'wide')}. The best shape there is {depth} deep."
+            f"On {text['name']}, one branch gives {shown(text, 'deep')} tokens per pass, and "
+            f"eight rivals give {shown(text, 'wide')}. The best shape there is {depth} deep."
         )
 
     deep, wide = float(shown(hard, "deep")), float(shown(hard, "wide"))

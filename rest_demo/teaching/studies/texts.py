@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from rest_demo.base.settings import Settings
-from rest_demo.evaluation.reports.table import label_of
 from rest_demo.teaching.studies import compare, prompts
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, marks
@@ -40,16 +39,16 @@ def _race_texts(setup: Setup) -> Findings:
 
 
 def conclude(retrieval: Pair, model: Pair | None) -> dict[str, str]:
-    ours = f"Retrieval, here {label_of('blend')}, {_change(retrieval)}"
+    ours = f"From copying to inventing, retrieval {_change(retrieval)} tokens per pass"
     if not model:
-        conclusion = f"{ours}. This server has no draft model to set beside it."
+        conclusion = f"{ours}. This server has no draft model to compare it with."
         return marks("falls_more", _CHOICES, None) | {"conclusion": conclusion}
     lead = _fall(retrieval) - _fall(model)
     worse = "neither" if abs(lead) < _EVEN else "retrieval" if lead > 0 else "model"
     causes = {
-        "retrieval": "Retrieval did worse by the change: it can only repeat what it has seen.",
-        "model": "The draft model did worse by the change: a story can go many ways.",
-        "neither": "That is too close for one pair of texts to tell them apart.",
+        "retrieval": "Retrieval lost more, because it can only repeat text that it has seen.",
+        "model": "The draft model lost more, because a story can go many ways.",
+        "neither": "That is too close to call from one pair of texts.",
     }
     conclusion = f"{ours}. The draft model {_change(model)}. {causes[worse]}"
     return marks("falls_more", _CHOICES, worse) | {"conclusion": conclusion}

@@ -30,7 +30,7 @@ def conclude(own: Sequence[Size], packages: Sequence[Size]) -> dict[str, str]:
         **marks("winner_is", _WINNERS, winner),
         **marks("tenfold", _GROWTHS, growth),
         "compared": f"{_size(ours)} of the model’s own text give {ours['value']:.2f} tokens per "
-        f"pass, and {_size(theirs)} of the packages {theirs['value']:.2f}.",
+        f"pass, and {_size(theirs)} of people’s code give {theirs['value']:.2f}.",
         "growth": f"From {_size(first)} of the model’s own text to {_size(last)}, tokens per pass "
         f"went from {first['value']:.2f} to {last['value']:.2f}: {gain:+.2f} for each tenfold.",
     }

@@ -88,7 +88,7 @@ def read(
         for name, problem in list(problems.items())[:_MOST_PROBLEMS]
     ]
     if len(problems) > _MOST_PROBLEMS:
-        lines.append(f"So were {len(problems) - _MOST_PROBLEMS:,} more of its values.")
+        lines.append(f"{len(problems) - _MOST_PROBLEMS:,} more of its values were ignored too.")
     for name in _KEPT_UNLESS_GIVEN:
         if name not in fields or name in problems:
             del values[name]

@@ -62,7 +62,7 @@ def build(server: Server) -> gr.HTML:
                 yield _reply(event, {"error": str(error)})
 
         def apologise() -> str:
-            problem = "The server was too busy for that, or failed at it. Try again."
+            problem = "The server was too busy, or something went wrong. Try again."
             return _reply(event, {"error": problem})
 
         getattr(widget, event)(
@@ -89,7 +89,7 @@ def link(server: Server, shelf: gr.HTML, race: RaceTab, tabs: gr.Tabs) -> None:
         if (name := _text(sent, "name")) not in offered:
             raise gr.Error("That datastore is no longer here.", print_exception=False)
         # Gradio shows this message as HTML.
-        gr.Info(f"Racing with {html.escape(name)} alone. Settings has the other datastores.")
+        gr.Info(f"Racing with {html.escape(name)} alone. Tick other datastores in Settings.")
         return gr.update(choices=offered, value=[name]), gr.Tabs(selected="race")
 
     ticked = shelf.race(tick, outputs=[race.controls["datastores"], tabs], **theme.QUIET)

@@ -22,6 +22,6 @@ def explained(items: Iterator[Any]) -> Generator[Any, None, None]:
     except Exception as error:
         logging.getLogger(__name__).exception("A run failed")
         raise UserError(
-            f"The run failed on the server ({type(error).__name__}), whose log has the details. "
-            "Try again, or with other settings."
+            f"The run failed on the server ({type(error).__name__}). Its log has the details. "
+            "Try again, perhaps with other settings."
         ) from None

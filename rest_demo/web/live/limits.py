@@ -41,10 +41,10 @@ class Limits:
             return
         size = (
             f"{characters:,} characters, counting any system prompt and stop strings, "
-            f"and this server takes {self.prompt_limit:,}"
+            f"but this server takes at most {self.prompt_limit:,}"
         )
         if request.begun_ids:
-            raise UserError(f"The answer cannot go on: with it the text has {size}.")
+            raise UserError(f"The answer cannot go on: the conversation already has {size}.")
         if request.history:
             raise UserError(
                 f"With this reply the conversation has {size}. "

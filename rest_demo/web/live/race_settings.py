@@ -40,7 +40,7 @@ _BY_FLAG = {name.replace("_", "-"): label for name, label in _LABELS.items()}
 # A setting's name as a flag, or where `Settings` puts it: before "must", or before its value.
 _FLAG = re.compile(r"--({0})(?![\w-])|(?<![\w-])({0})(?= must | \(\d)".format("|".join(_BY_FLAG)))
 _HELP = {field.name: field.metadata["help"] for field in fields(Settings)}
-_HELP["stop"] += " One a line; write \\n for a line break."
+_HELP["stop"] += " Put one on each line, and write \\n for a line break."
 
 
 def drafters(form: Mapping[str, Any]) -> list[str]:

@@ -61,7 +61,7 @@ class Startup:
             cause = str(error)
             if not isinstance(error, UserError):
                 _log.exception("The start-up failed")
-                cause = f"The server's log has the details of a {type(error).__name__}."
+                cause = f"The start-up failed ({type(error).__name__}). See the server's log."
             self.message = (
                 f"Live runs are off for now. {cause} The server tries again at the next run or "
                 "page load. The recorded race and the lessons still work."

@@ -205,8 +205,8 @@ def _refusal(error: gr.Error) -> str:
     detail = str(error.message).strip().rstrip(".")
     if "runs limit" in detail:
         cause = (
-            "You have used all the runs that ZeroGPU allows you for now. A shorter run counts the "
-            "same. Come back later, or sign in to Hugging Face if you have not."
+            "You have used all the runs that ZeroGPU allows you for now. Shorter runs will not "
+            "help. Come back later, or sign in to Hugging Face if you have not."
         )
     elif "s left" in detail:
         cause = (
@@ -217,5 +217,5 @@ def _refusal(error: gr.Error) -> str:
         cause = _TOO_LONG
     else:
         cause = f"{error.title}: {detail}."
-    offer = "The recorded race that the page opens with needs no GPU, nor do lessons and search."
+    offer = "The recorded race, the lessons and datastore search still work: they need no GPU."
     return f"{cause} {offer}"

@@ -44,8 +44,8 @@ def _write(folder: Path, files: Mapping[str, Contents], seeds: Mapping[str, Cont
     for name in files:
         if (folder / name).exists() and not _is_ours(folder, name, earlier):
             raise UserError(
-                f"{folder / name} is not as an export left it, so nothing was written. "
-                "Move it away, or name another folder."
+                f"{folder / name} is your own file, or you have edited it, so nothing was "
+                "written. Move it away, or name another folder."
             )
     now = {name: [_digest(data)] for name, data in files.items()}
     # With both digests listed, an export that is interrupted can be run again.

@@ -79,7 +79,7 @@ def _show_files(show: Show) -> dict[str, Contents]:
         folder = Path(place)
         if not folder.is_dir():
             raise UserError(
-                f"The show needs {folder}, which is gone. Mend {show.folder / MANIFEST}."
+                f"The show needs {folder}, which is gone. Correct {show.folder / MANIFEST}."
             )
         inside = f"{kind}/{folder.name}"
         paths = _datastore_files(folder) if kind.startswith("datastore") else model_files(folder)

@@ -102,7 +102,7 @@ def test_one_budget_holds_and_a_score_that_needs_the_answers_has_no_rank(ranking
     ]
     for knows in (ranking["greedy"], ranking["spoiler"]):
         assert (knows.tokens_per_pass, knows.rank) == (4.0, None)
-        assert knows.flag.startswith("it guessed 54 of the 74 tokens that nothing")
+        assert knows.flag.startswith("it guessed 54 of the 74 tokens for which")
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def test_broken_submissions_keep_their_rows(tmp_path):
         ("Sam", [], ["stage1.py is over 1,000,000 bytes, and was not read."]),
         ("twice", ["stage1.py", "stage1 (1).py"], []),
     ]
-    assert notes == ["Left out grades.csv, which is no student's."]
+    assert notes == ["Left out grades.csv, which belongs to no student."]
 
 
 def test_a_new_workload_is_new_each_time_and_holds_the_models_choices(

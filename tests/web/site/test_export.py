@@ -83,7 +83,7 @@ def test_a_later_export_replaces_its_own_files_and_keeps_the_users(tmp_path):
     for name in ("CNAME", "new"):
         (tmp_path / name).write_bytes(b"mine")
         before = contents(tmp_path)
-        with pytest.raises(UserError, match=f"{name} is not as an export left it"):
+        with pytest.raises(UserError, match=f"{name} is your own file, or you have edited"):
             folder.write(tmp_path, {"a/kept": b"6", name: b"7"}, seeds)
         assert contents(tmp_path) == before
 
