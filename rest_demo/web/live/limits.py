@@ -41,7 +41,7 @@ class Limits:
             return
         size = (
             f"{characters:,} characters, counting any system prompt and stop strings, "
-            f"but this server takes at most {self.prompt_limit:,}"
+            f"but this server takes {self.prompt_limit:,}"
         )
         if request.begun_ids:
             raise UserError(f"The answer cannot go on: the conversation already has {size}.")

@@ -138,7 +138,7 @@ def test_a_whole_show_is_the_models_own_and_keeps_its_datastore_private(
     ("points", "size", "words"),
     [
         ([(1, 1.4), (2, 1.7)], "2 guesses or more", "still rising"),
-        ([(1, 1.4), (4, 2.0), (16, 1.6)], "4 guesses", "best with 4 guesses, at 2.00×"),
+        ([(1, 1.4), (4, 2.0), (16, 1.6)], "4 guesses", "highest with 4 guesses: 2.00×"),
         ([(1, 0.8), (2, 0.9)], "0 guesses", "No size pays"),
     ],
 )

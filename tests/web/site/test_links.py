@@ -72,4 +72,4 @@ def test_a_bad_value_is_named_and_the_others_are_kept(read, name, text, reason):
 
 def test_a_link_full_of_mistakes_gets_a_short_notice(read):
     _, problems = read(**{f"name{number}": ["1"] for number in range(1000)})
-    assert problems[5:] == ["So were 995 more of its values."]
+    assert problems[5:] == ["995 more of its values were ignored too."]
