@@ -1,6 +1,6 @@
 """The page's one public route, `/generate`."""
 
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
@@ -30,9 +30,9 @@ def build(server: Server) -> None:
     gr.api(generate, api_name="generate", concurrency_limit=None)
 
 
-def _whole_run(stream: Generator[Record, None, None]) -> list[Record]:
+def _whole_run(stream: Iterator[Record]) -> list[Record]:
     records: list[Record] = []
-    with closing(stream):
+    with closing(stream):  # type: ignore[type-var]
         for record in stream:
             if not gradio_internals.caller_is_waiting():
                 break

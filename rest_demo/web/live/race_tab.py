@@ -97,7 +97,7 @@ def messages(server: Server, asked: stream.Asked, form: dict[str, Any]) -> strea
         request = _request(server, asked, form)
         server.end_runs(asked.page)  # a new run replaces the one under way
         yield stream.Update("accepted", form)
-        with closing(server.stream(asked.page, request)) as records:
+        with closing(server.stream(asked.page, request)) as records:  # type: ignore[type-var]
             for record in records:  # each is converted between two steps, on no lane's clock
                 kind = type(record).__name__.lower()
                 yield stream.Update(kind, to_json(record), is_urgent=not isinstance(record, Step))

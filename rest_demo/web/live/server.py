@@ -135,7 +135,7 @@ class Server:
 
     def stream(
         self, owner: str | None, request: Request, from_api: bool = False
-    ) -> Generator[Record, None, None]:
+    ) -> Iterator[Record]:
         """The records of a race, after its wait for the model and in the queue."""
         return self.enqueue(owner, self._race(request), from_api)
 
