@@ -242,7 +242,7 @@ def test_a_stopped_run_reports_what_is_finished_and_resumes(bench, tmp_path, sto
     page = tmp_path / "r.html"
     code, report, _ = bench("--html", str(page), before_third=stop)
     assert (code, len(report["answers"]), report["unfinished_prompts"]) == (status, 2, 2)
-    assert "of 2 of 4 prompts" in page.read_text("utf-8")
+    assert "cover 2 of 4 prompts" in page.read_text("utf-8")
     assert "2 of 4 prompts are kept" in bench.err
 
     with next((tmp_path / "cache/bench").iterdir()).open("a") as journal:
