@@ -4,19 +4,33 @@ from dataclasses import replace
 
 import pytest
 
-from rest_demo.teaching.studies import analyses, bits, experiments, texts
+from rest_demo.teaching.studies import bits, experiments, texts, whose_text
 from rest_demo.teaching.studies.conclusion import (
     DraftCost,
     Outcome,
     conclude,
     explain_ladder,
     explain_order,
+    explain_speedup,
     winner,
 )
 
 
 def ticked(facts):
     return [name for name, value in facts.items() if value == "x"]
+
+
+@pytest.mark.parametrize(
+    ("speedup", "ending"),
+    [
+        (1.6, "1.25 plain steps. That makes 1.60× the plain speed: a gain."),
+        (0.97, "a tie."),
+        (0.8, "a loss."),
+        (None, "to time."),
+    ],
+)
+def test_a_speedup(speedup, ending):
+    assert explain_speedup(2, speedup).endswith(ending)
 
 
 @pytest.mark.parametrize(("eight", "band"), [(0.07, "double"), (0.13, "quadruple"), (0.3, "more")])
@@ -114,13 +128,13 @@ def test_a_lead_that_the_guesses_do_not_explain_names_no_winner(cause):
 @pytest.mark.parametrize(
     ("own", "right"),
     [
-        ((1.3, 1.4, 1.5), ["winner_is_own"]),
-        ((1.2, 1.2, 1.2), ["winner_is_neither"]),
-        ((1.0, 1.1, 4.0), ["winner_is_packages"]),
+        ((1.3, 1.4, 1.5), ["winner_is_own", "tenfold_adds"]),
+        ((1.2, 1.2, 1.2), ["winner_is_neither", "tenfold_stalls"]),
+        ((1.0, 1.1, 4.0), ["winner_is_packages", "tenfold_multiplies"]),
     ],
 )
 def test_whose_text_is_compared_at_equal_sizes(own, right):
     def curve(values):
         return [{"tokens": 10**power, "value": value} for power, value in enumerate(values, 4)]
 
-    assert ticked(analyses.conclude(curve(own), curve((1.1, 1.2)))) == right
+    assert ticked(whose_text.conclude(curve(own), curve((1.1, 1.2)))) == right

@@ -121,7 +121,9 @@ def test_compare_runs_the_ladder_or_says_why_not(setup):
     free = [name for name in names if not registry.DRAFTERS[name].uses_draft_model]
     assert [lane["name"] for lane in alone.data["lanes"]] == free
     assert "no larger than the default draft model" in alone.data["left_out"]
-    assert "no draft model" in alone.facts["model_speedup"]
+    assert (
+        "no draft model" in alone.facts["model_speedup"] and "no draft model" in alone.facts["step"]
+    )
     assert "x" not in alone.facts.values()
 
 

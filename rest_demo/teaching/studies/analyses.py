@@ -27,9 +27,10 @@ from rest_demo.evaluation.workload import read_workload
 from rest_demo.model.rows import ROOT
 from rest_demo.supply.datastores.shipped import author_of
 from rest_demo.supply.datastores.tokenizing import encoder_for
+from rest_demo.teaching.studies import whose_text
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.experiments import PAPER
-from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count, marks
+from rest_demo.teaching.studies.finding import Finding, Findings, Setup
 from rest_demo.teaching.studies.running import documents_of, model_of, stores_of, take_tokens
 
 PACKAGES = Path(sysconfig.get_path("purelib"))  # other people's code
@@ -38,9 +39,6 @@ SIZES = [digit * 10**power for power in range(4, 8) for digit in (1, 3)][1:]  # 
 CONTINUATIONS = LENGTH = 8  # drawn at random, which makes at most the trie's 64 nodes
 _FILES_AT_ONCE = 64
 _LAST_STEP = 1.5  # a corpus that ends sooner than this after a size is not worth another point
-_EVEN = 0.02  # tokens per pass: a smaller difference counts as none
-
-Size = dict[str, Any]  # a point of a curve: its `tokens`, and its `value` in tokens per pass
 
 
 class RandomContinuations(Drafter):
@@ -121,21 +119,6 @@ def _rounded(found: dict[str, Any]) -> dict[str, float]:
     return {"value": round(value, 4), "low": round(low, 4), "high": round(high, 4)}
 
 
-def conclude(own: Sequence[Size], packages: Sequence[Size]) -> dict[str, str]:
-    """Each curve's sizes rise. The two are compared at the largest size that both have."""
-    pairs = [
-        (size, other) for size in own for other in packages if size["tokens"] == other["tokens"]
-    ]
-    ours, theirs = pairs[-1] if pairs else (own[-1], packages[-1])
-    lead = round(round(ours["value"], 2) - round(theirs["value"], 2), 2)
-    winner = "neither" if abs(lead) < _EVEN else "own" if lead > 0 else "packages"
-    our_size, their_size = (count(size["tokens"], "token") for size in (ours, theirs))
-    return marks("winner_is", ("own", "packages", "neither"), winner) | {
-        "compared": f"{our_size} of the model’s own text give {ours['value']:.2f} tokens per pass, "
-        f"and {their_size} of people’s code give {theirs['value']:.2f}."
-    }
-
-
 def analyses(setup: Setup, device: Device) -> Findings:
     model = model_of(setup)
     tokenizer, name = model.tokenizer, model.info.name.rpartition("/")[2]
@@ -162,5 +145,5 @@ def analyses(setup: Setup, device: Device) -> Findings:
         "is_code": bool(code),
         "corpora": analysed,
     }
-    facts = conclude(*(corpus["sizes"] for corpus in analysed))
+    facts = whose_text.conclude(*(corpus["sizes"] for corpus in analysed))
     yield Finding(data, facts, origin={"model": workload.author or model.info.name})

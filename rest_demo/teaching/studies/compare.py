@@ -10,6 +10,7 @@ from rest_demo.base.errors import UserError
 from rest_demo.base.settings import Settings
 from rest_demo.core.drafting.registry import DRAFTERS
 from rest_demo.core.racing.speedup import speedup, timeline
+from rest_demo.core.records import Step
 from rest_demo.core.tracing.run import Run
 from rest_demo.core.tracing.trace import to_json
 from rest_demo.evaluation.reports.table import label_of
@@ -25,7 +26,7 @@ from rest_demo.teaching.studies.conclusion import (
     winner,
 )
 from rest_demo.teaching.studies.device import Device
-from rest_demo.teaching.studies.finding import Finding, Findings, Setup, marks, times
+from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count, marks, times
 from rest_demo.teaching.studies.moments import all_kept, telling, view
 from rest_demo.teaching.studies.running import model_of, watch_race
 
@@ -133,7 +134,7 @@ def _compare(setup: Setup, prompt: str, inspected: bool) -> Findings:
     if inspected:
         marked = _with_failures_marked(run)
         step = telling(marked, all_kept)
-        views = [view(step.lane, marked, step)]
+        views, facts["step"] = [view(step.lane, marked, step)], _describe(step)
     yield Finding(so_far(run) | {"answer": facts["answer"], "views": views}, facts)
 
 
@@ -156,6 +157,21 @@ def raced_seconds(run: Run) -> dict[str, float] | None:
         "draft": sum(step.seconds.draft for step in drafted) / guesses,
         "target": sum(step.seconds.total for step in plain) / len(plain),
     }
+
+
+def _describe(step: Step) -> str:
+    """The step on show, which is the draft model's if there is one."""
+    if not DRAFTERS[step.lane].uses_draft_model:
+        return f"This server has no draft model, so the step shown is one of {label_of(step.lane)}."
+    if not step.nodes:
+        return "In this run the draft model made no guess, as none was worth a pass of its own."
+    guessed = f"Here it wrote {count(len(step.nodes), 'guess', 'guesses')}"
+    if step.accepted == len(step.nodes):
+        return f"{guessed}, and the large model rejected none."
+    return (
+        f"{guessed}, and the large model kept {step.accepted}. The fork is no guess: it is the "
+        "bonus token, which takes the place of the rejected one."
+    )
 
 
 def lane_of(run: Run, name: str) -> dict[str, Any]:

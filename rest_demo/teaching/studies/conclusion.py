@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import hypot
 
-from rest_demo.teaching.studies.finding import count, times
+from rest_demo.teaching.studies.finding import count, step_cost, times
 
 WINNERS = ("model", "retrieval", "neither")
 EVEN = 0.05  # one race cannot tell apart speedups that differ by a smaller share
@@ -56,6 +56,17 @@ class DraftCost:
         On a fast GPU a pass can be bound by kernel launches, of which a small model has as many.
         """
         return self.time > max(_COSTLY, 2 * self.size)
+
+
+def explain_speedup(tokens_per_pass: float, speedup: float | None) -> str:
+    if not speedup:
+        return "The answer was too short to time."
+    outcome = "a gain" if speedup >= 1 + EVEN else "a loss" if speedup <= 1 - EVEN else "a tie"
+    return (
+        f"It averaged {tokens_per_pass:.2f} tokens per pass, and a step cost "
+        f"{step_cost(tokens_per_pass, speedup)} plain steps. That makes {times(speedup)} the "
+        f"plain speed: {outcome}."
+    )
 
 
 def winner(outcomes: Sequence[Outcome]) -> str | None:

@@ -63,7 +63,7 @@ def read_recording(name: str, folder: Path = RECORDINGS) -> Finding:
 
 
 def marks(question: str, choices: Sequence[str], right: str | None) -> dict[str, str]:
-    """Facts that tick a choice's box in a lesson, as in `- [{{compare.winner_is_model}}]`."""
+    """Facts that tick a choice's box in a lesson, as in `- [{{losses.worst_is_hot}}]`."""
     return {f"{question}_{choice}": "x" if choice == right else "" for choice in choices}
 
 

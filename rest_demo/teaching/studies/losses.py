@@ -6,7 +6,7 @@ from typing import Any
 from rest_demo.base.settings import Settings
 from rest_demo.core.datastore.store import Datastore
 from rest_demo.teaching.studies import prompts
-from rest_demo.teaching.studies.conclusion import EVEN
+from rest_demo.teaching.studies.conclusion import EVEN, explain_speedup
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, step_cost, times
 from rest_demo.teaching.studies.moments import most_kept, most_wasted, telling, view
@@ -63,8 +63,13 @@ def _race_losses(setup: Setup, wrong: Datastore) -> Findings:
         }
     spoilt = [key for key in rows if key != "fair"]
     worst = min(spoilt, key=lambda key: rows[key]["speedup"] or 1)
-    # One race cannot rank speedups that are this close, so all of them are named.
+    # One race cannot rank speedups that are this close, so each of them is a right answer.
     limit = (rows[worst]["speedup"] or 1) * (1 + EVEN)
-    tied = [key for key in spoilt if key != worst and (rows[key]["speedup"] or 1) < limit]
-    facts["worst"] = ", level with ".join(rows[key]["name"].lower() for key in (worst, *tied))
+    tied = [key for key in spoilt if (rows[key]["speedup"] or 1) < limit]
+    facts |= {f"worst_is_{key}": "x" if key in tied else "" for key in spoilt} | {
+        "worst": ", level with ".join(
+            rows[key]["name"].lower() for key in dict.fromkeys([worst, *tied])
+        ),
+        "worst_explained": explain_speedup(rows[worst]["tokens_per_pass"], rows[worst]["speedup"]),
+    }
     yield Finding({"cases": list(rows.values()), "views": views}, facts)

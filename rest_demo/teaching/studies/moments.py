@@ -12,6 +12,7 @@ from rest_demo.core.records import Record, Result, Step
 from rest_demo.core.tracing.run import Run
 from rest_demo.core.tracing.trace import whole_trace
 from rest_demo.teaching.studies import prompts
+from rest_demo.teaching.studies.conclusion import explain_speedup
 from rest_demo.teaching.studies.device import Device
 from rest_demo.teaching.studies.finding import Finding, Findings, Setup, count, milliseconds, times
 from rest_demo.teaching.studies.running import stores_of, watch_race
@@ -172,5 +173,6 @@ def _race(setup: Setup, request: Request, rule: Rule, one_store: bool = False) -
         "plain_time": milliseconds(plain.seconds.total / max(plain.passes, 1)),
         "tokens_per_pass": f"{run.own.tokens_per_pass:.2f}",
         "speedup": times(run.own.speedup),
+        "conclusion": explain_speedup(run.own.tokens_per_pass, run.own.speedup),
     }
     yield Finding({"views": [view(step.lane, run, step)]}, facts)

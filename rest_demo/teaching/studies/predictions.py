@@ -38,7 +38,16 @@ def _predict(setup: Setup) -> Findings:
     guesses = text[len(start) : -1]
     spoilt = [[*guesses[:at], wrong[at], *guesses[at + 1 :]] for at in range(len(guesses))]
     checks = [_one_pass(model, [*start, *each]) for each in (guesses, *spoilt)]
-    facts = {"written": count(_WRITTEN, "token"), "passes": count(_WRITTEN, "pass", "passes")}
+    checked = [place["prediction"]["token"] for place in checks[0][len(start) - 1 :]]
+    facts = {
+        "given": count(len(start), "token"),
+        "written": count(_WRITTEN, "token"),
+        "passes": count(_WRITTEN, "pass", "passes"),
+        "guessed": count(len(guesses), "guess", "guesses"),
+        "conclusion": f"With every guess right, one pass gives the same {_WRITTEN} tokens."
+        if checked == text[len(start) :]
+        else "Here two tokens were so nearly tied that rounding made this pass choose the other.",
+    }
     yield Finding({"start": _one_pass(model, start), "written": written, "checks": checks}, facts)
 
 

@@ -189,12 +189,21 @@ def _every_guess(
 
 
 def conclude(easy: dict[str, Any], hard: dict[str, Any]) -> dict[str, str]:
-    deep, wide = (round(hard["tokens_per_pass"][shape], 2) for shape in ("deep", "wide"))
+    def shown(text: dict[str, Any], shape: str) -> str:
+        return f"{text['tokens_per_pass'][shape]:.2f}"
+
+    def sentence(text: dict[str, Any]) -> str:
+        depth = count(max(map(len, text["best"])), "token")
+        return (
+            f"On {text['name']}, one branch gives {shown(text, 'deep')} tokens per pass, and "
+            f"eight rivals give {shown(text, 'wide')}. The best shape there is {depth} deep."
+        )
+
+    deep, wide = float(shown(hard, "deep")), float(shown(hard, "wide"))
     better = "same" if deep == wide else "deep" if deep > wide else "wide"
-    depth = count(max(map(len, hard["best"])), "token")
     return marks("hard_wants", ("deep", "wide", "same"), better) | {
         "easy": easy["name"],
         "hard": hard["name"],
-        "hard_explained": f"On {hard['name']}, one branch gives {deep:.2f} tokens per pass, and "
-        f"eight rivals give {wide:.2f}. The best shape there is {depth} deep.",
+        "easy_explained": sentence(easy),
+        "hard_explained": sentence(hard),
     }

@@ -61,7 +61,9 @@ def walks(setup: Setup, device: Device) -> Findings:
     for rule in _RULES[: len(left)]:
         chosen.append(max(left, key=lambda walk: (rule(walk), walk.readability)))
         left.remove(chosen[-1])
-    facts = _facts(run, steps[shown["step"]], chosen[0])
+    facts = _facts(run, steps[shown["step"]], chosen[0]) | {
+        "trees": count(len(chosen), "real tree")
+    }
     yield Finding({"walks": list(map(asdict, chosen)), "views": [shown]}, facts)
 
 
