@@ -4,15 +4,19 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --no-compile
 # Compiling every installed module takes a minute. Python compiles and keeps the few that are used.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint chromium gpu test-arm test-versions
+.PHONY: run test test-scripts test-python lint chromium gpu test-arm test-versions
 
 run: .venv/.app
 	$(BIN)/rest-demo serve $(ARGS)
 
-# Two workers with a thread each. The browser's tests are the longest, so they start at once.
 test:
-	$(MAKE) -j3 lint chromium
+	$(MAKE) -j4 lint test-scripts test-python
+
+test-scripts: node_modules/.package-lock.json
 	npm test --silent
+
+# Two workers with a thread each. The browser's tests are the longest, so they start at once.
+test-python: .venv/.dev node_modules/.package-lock.json chromium
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
