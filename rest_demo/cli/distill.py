@@ -81,7 +81,7 @@ def _check(args: argparse.Namespace) -> None:
     if Path(args.out).suffix != ".jsonl":
         raise UserError(f"--out must name a .jsonl file, not {args.out}.")
     if args.tokens is None and not args.prompts:
-        raise UserError("Say how much to write, as in --tokens 1000000, or give a prompt file.")
+        raise UserError("Say how much to write, as in --tokens 100000, or give a prompt file.")
     if sum(map(bool, (args.topic, args.prompts, args.shipped_questions))) > 1:
         raise UserError("Give only one of a prompt file, --topic and --shipped-questions.")
     for topic in args.topic or ():

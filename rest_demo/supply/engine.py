@@ -73,9 +73,9 @@ def prepare(choice: ModelChoice, datastores: Sequence[str] | None, progress: Pro
     for store in open_stores(model, datastores, progress):
         if (author := author_of(store)) and author != model.info.name.rpartition("/")[2]:
             logging.getLogger(__name__).warning(
-                f"{store.name} holds the answers of {author}. {model.info.name} guesses better "
-                "with its own answers beside them: rest-demo datastore distill --model "
-                f"{model.name} --tokens 1000000 --out own.jsonl"
+                f"{store.name} holds the answers of {author}. For slightly better guesses, add "
+                f"those of {model.info.name}: rest-demo datastore distill --model "
+                f"{model.name} --tokens 100000 --out own.jsonl"
             )
 
 
