@@ -6,6 +6,7 @@ from typing import Any
 
 from rest_demo.base.costs import CostCurve
 from rest_demo.base.fingerprint import tokenizer_fingerprint
+from rest_demo.base.progress import Progress
 from rest_demo.base.settings import Settings
 from rest_demo.core.datastore.store import Datastore
 from rest_demo.core.drafting.blend import BlendDrafter
@@ -81,12 +82,13 @@ def _write(
     return case
 
 
-def write_workload(setup: Setup, blends: Sequence[Settings]) -> Findings:
+def write_workload(setup: Setup, blends: Sequence[Settings], progress: Progress) -> Findings:
     """The model answers the shipped workload's first prompts. The last data is their workload."""
     from rest_demo.model.calibration import calibrate
 
     model, cases, tokens = model_of(setup), [], 0
     for ours in read_workload().answers:
+        progress("Writing answers for the experiments", min(tokens, SHOW_TOKENS), SHOW_TOKENS)
         if tokens >= SHOW_TOKENS:
             break
         case = yield from _write(replace(setup, prompt=ours.prompt), blends, calibrate(model).costs)

@@ -66,7 +66,7 @@ class ShowRecorder:
             # One recording can be another's input, so this is asked only when its turn comes.
             if again or not self.is_current(name):
                 progress("Recording", done, len(names))
-                yield self._record(name)
+                yield self._record(name, progress)
 
     def _start_folder(self) -> None:
         self.show.folder.mkdir(parents=True, exist_ok=True)
@@ -75,7 +75,7 @@ class ShowRecorder:
         for unused in packed - set(map(self.show.path, self.names)):
             unused.unlink(missing_ok=True)
 
-    def _record(self, name: str) -> Take:
+    def _record(self, name: str, progress: Progress) -> Take:
         began, summary = time.monotonic(), ""
         try:
             if example := self.show.races.get(name):
@@ -83,7 +83,7 @@ class ShowRecorder:
                 lane = recording["lanes"][example.drafter]
                 summary = f"{times(lane.get('speedup'))} the speed of plain decoding"
             else:
-                recording = self._study(name)
+                recording = self._study(name, progress)
         except UserError as error:
             return Take(name, failure=str(error))
         self.show.write(name, recording | {"fingerprint": self._inputs.fingerprint(name)})
@@ -115,10 +115,10 @@ class ShowRecorder:
             raise UserError("Its text differs from plain decoding's. Run `rest-demo check`.")
         return trace
 
-    def _study(self, name: str) -> Recording:
+    def _study(self, name: str, progress: Progress) -> Recording:
         setup = self.setup
         if name == WORKLOAD:
-            findings = answers.write_workload(setup, experiments.blend_settings())
+            findings = answers.write_workload(setup, experiments.blend_settings(), progress)
         else:
             findings = run_study(name, setup)
         (last,) = deque(findings, maxlen=1)

@@ -56,6 +56,14 @@ def recorded(capsys, folder, *flags):
     return [name for name, _, told in lines if told.partition(",")[0].removesuffix(" s").isdigit()]
 
 
+def test_the_longest_recording_reports_its_own_progress(folder):
+    reports = []
+    recorder = ShowRecorder(open_show(folder), ModelChoice())
+    list(recorder.record([WORKLOAD], True, lambda *report: reports.append(report)))
+    done = [done for label, done, _ in reports if label.startswith("Writing answers")]
+    assert (done[0], done[-1]) == (0, answers.SHOW_TOKENS)
+
+
 def test_no_recording_of_ours_is_stale():
     recorder = ShowRecorder(OURS, ModelChoice())
     stale = [name for name in recorder.names if not recorder.is_current(name)]
